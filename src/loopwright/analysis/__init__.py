@@ -1,0 +1,1 @@
+"""Facts about programs: aliasing, effects, value ranges, the polyhedral model and legality."""

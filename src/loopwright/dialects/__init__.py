@@ -1,0 +1,1 @@
+"""Each op, declared once: syntax, verifier, effects, evaluation, folds and canonicalization rules."""

@@ -1,0 +1,1 @@
+"""Running programs: the interpreter, native code and the equivalence check."""

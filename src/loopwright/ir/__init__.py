@@ -1,0 +1,1 @@
+"""The IR: operations, values, types, attributes, rewriting, diagnostics and remarks."""

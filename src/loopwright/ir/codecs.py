@@ -1,0 +1,96 @@
+"""The common kinds of property."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from loopwright.ir.affine import AffineMap, IntegerSet
+from loopwright.ir.attributes import (
+    UNIT,
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DialectAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    TypeAttr,
+)
+from loopwright.ir.fields import Codec
+from loopwright.ir.types import I1, I32, I64, INDEX, Type
+
+A = TypeVar("A", bound=Attribute)
+_value = attrgetter("value")
+
+
+def _same(attribute: Any) -> Any:
+    return attribute
+
+
+def raw(kind: type[A], description: str) -> Codec[A]:
+    """A property that reads as the attribute itself."""
+    return Codec(description, lambda a: isinstance(a, kind), _same, _same)
+
+
+def integer(type: Type, description: str) -> Codec[int]:
+    return Codec(
+        description, lambda a: isinstance(a, IntegerAttr) and a.type is type, _value, lambda n: IntegerAttr(n, type)
+    )
+
+
+def integers(type: Type, description: str) -> Codec[tuple[int, ...]]:
+    return Codec(
+        description,
+        lambda a: isinstance(a, DenseArrayAttr) and a.element is type,
+        attrgetter("values"),
+        lambda values: DenseArrayAttr(values, type),
+    )
+
+
+class Enum(Codec[str]):
+    """One of `cases`, written as a keyword and stored as its position (an i64)."""
+
+    def __init__(self, cases: Sequence[str]) -> None:
+        self.cases = cases
+        super().__init__(
+            f"allowed 64-bit signless integer cases: {', '.join(map(str, range(len(cases))))}",
+            lambda a: isinstance(a, IntegerAttr) and a.type is I64 and 0 <= a.value < len(cases),
+            lambda a: cases[a.value],
+            lambda case: IntegerAttr(cases.index(case)),
+        )
+
+
+class Keywords(Codec[str]):
+    """A dialect's enum or flag set, `#name<body>`. Reads as the body; a custom form shows only `<body>`."""
+
+    def __init__(self, name: str, description: str) -> None:
+        self.name = name
+        super().__init__(
+            description,
+            lambda a: isinstance(a, DialectAttr) and a.name == name,
+            attrgetter("body"),
+            lambda body: DialectAttr(name, body),
+        )
+
+
+ANY = raw(Attribute, "any attribute")
+ARRAY = raw(ArrayAttr, "array attribute")
+MAP = raw(AffineMap, "AffineMap attribute")
+SET = raw(IntegerSet, "IntegerSet attribute")
+BOOL = integer(I1, "bool attribute")
+INT32 = integer(I32, "32-bit signless integer attribute")
+INT64 = integer(I64, "64-bit signless integer attribute")
+INDEX_VALUE = integer(INDEX, "index attribute")
+INT32S = integers(I32, "i32 dense array attribute")
+INT64S = integers(I64, "i64 dense array attribute")
+FLAG: Codec[bool] = Codec("unit attribute", lambda a: a is UNIT, bool, lambda on: UNIT if on else None)
+STRING: Codec[str] = Codec("string attribute", lambda a: isinstance(a, StringAttr), _value, StringAttr)
+TYPE: Codec[Type] = Codec("any type attribute", lambda a: isinstance(a, TypeAttr), _value, TypeAttr)
+SYMBOL: Codec[str] = Codec(
+    "flat symbol reference attribute",
+    lambda a: isinstance(a, SymbolRefAttr) and not a.nested,
+    attrgetter("name"),
+    SymbolRefAttr,
+)

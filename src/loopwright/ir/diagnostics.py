@@ -1,0 +1,61 @@
+"""Located messages, and the exceptions that carry them."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from loopwright.ir.locations import UNKNOWN, Location, SourceLoc
+
+
+class Diagnostic:
+    def __init__(self, severity: str, message: str, loc: Location = UNKNOWN) -> None:
+        self.severity, self.message, self.loc = severity, message, loc
+        self.notes: list[Diagnostic] = []
+
+    def __str__(self) -> str:
+        position = self.loc.position
+        place = "{}:{}:{}: ".format(*position) if position else ""
+        lines = [f"{place}{self.severity}: {self.message}"]
+        if position and isinstance(self.loc, SourceLoc):
+            line = self.loc.source.line(position[1])
+            lines += [line.expandtabs(), " " * len(line[: position[2] - 1].expandtabs()) + "^"]
+        return "\n".join([*lines, *map(str, self.notes)])
+
+
+class Error(Exception):
+    """The base of every error that loopwright reports. Its text is what the commands print."""
+
+    def __init__(self, message: str, loc: Location = UNKNOWN) -> None:
+        super().__init__(message)
+        self.diagnostic = Diagnostic("error", message, loc)
+
+    def note(self, message: str, loc: Location | None = None) -> Self:
+        self.diagnostic.notes.append(Diagnostic("note", message, loc or self.diagnostic.loc))
+        return self
+
+    def __str__(self) -> str:
+        return str(self.diagnostic)
+
+
+class ParseError(Error):
+    """The text is not MLIR that we can read."""
+
+
+class VerifyError(Error):
+    """The IR breaks a rule of one of its ops."""
+
+
+class PassError(Error):
+    """A pipeline is malformed, or a pass or transform could not do what was asked."""
+
+
+class LimitError(Error):
+    """The input is past a stated limit."""
+
+
+class ExecutionError(Error):
+    """A program could not be compiled or failed while it ran."""
+
+
+class UndefinedBehavior(ExecutionError):
+    """The program did something that has no meaning, such as dividing by zero."""

@@ -1,0 +1,1 @@
+"""One module for each pass, named as its flag is. They are imported on demand."""

@@ -1,0 +1,1 @@
+"""Checked rewrites that passes, transform ops and the optimizer compose."""
