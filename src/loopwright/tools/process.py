@@ -1,0 +1,116 @@
+"""What every command shares: reading input, writing output safely, and turning failures into one message."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from collections.abc import Callable
+
+from loopwright.ir.diagnostics import Error
+
+INTERRUPTED = 130
+
+
+class UsageError(Error):
+    """The command line is wrong."""
+
+
+def read_input(path: str | os.PathLike[str]) -> tuple[str, str]:
+    """The text of a file, or of standard input for `-`, and the name that diagnostics give it."""
+    name = os.fspath(path)
+    try:
+        if name == "-":
+            name, data = "<stdin>", sys.stdin.buffer.read()
+        else:
+            with open(name, "rb") as file:
+                data = file.read()
+    except OSError as error:
+        raise Error(f"cannot open input file '{name}': {error.strerror}") from None
+    return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n"), name
+
+
+def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write a whole file or leave it as it was. `-` is standard output."""
+    data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
+    name = os.fspath(path)
+    try:
+        if name == "-":
+            _write_standard_output(data)
+        elif os.path.exists(name) and not os.path.isfile(name):  # a device or a pipe cannot be replaced
+            with open(name, "wb") as file:
+                file.write(data)
+        else:
+            _replace_file(os.path.realpath(name), data)
+    except OSError as error:
+        target = "standard output" if name == "-" else f"output file '{name}'"
+        raise Error(f"cannot write {target}: {error.strerror}") from None
+
+
+def _write_standard_output(data: bytes) -> None:
+    sys.stdout.flush()
+    remaining = memoryview(data)
+    while remaining:  # a pipe that closes midway takes a part and reports no error until the next write
+        remaining = remaining[sys.stdout.buffer.write(remaining) :]
+    sys.stdout.buffer.flush()
+
+
+def _replace_file(path: str, data: bytes) -> None:
+    temporary = os.path.join(os.path.dirname(path), f".loopwright-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        if os.path.exists(path):
+            os.close(os.open(path, os.O_WRONLY))  # renaming alone would overwrite a read-only file
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(temporary, path)
+    finally:
+        if os.path.exists(temporary):
+            os.unlink(temporary)
+
+
+def report(message: object) -> None:
+    print(message, file=sys.stderr)
+
+
+def guarded(command: Callable[[], int], failure: int = 1) -> int:
+    """The exit status of a command. Whatever goes wrong becomes a message and the status `failure`."""
+    try:
+        status = command()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        report("interrupted")
+        return INTERRUPTED
+    except Exception as error:
+        _drop_unwritable_output()
+        report(describe(error))
+        return failure
+    return status
+
+
+def _drop_unwritable_output() -> None:
+    """Keep Python from failing on a closed pipe or a full disk a second time, at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def describe(error: Exception) -> str:
+    """What the user reads for an exception."""
+    match error:
+        case Error():
+            return str(error)
+        case OSError(filename=None):
+            return f"error: {error.strerror or error}"
+        case OSError():
+            return f"error: {error.filename}: {error.strerror}"
+        case MemoryError():
+            return "error: out of memory"
+    import traceback
+
+    if sys.flags.dev_mode:
+        return "".join(traceback.format_exception(error))
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{frame.filename.rpartition('loopwright' + os.sep)[2]}:{frame.lineno}"
+    return f"error: internal fault at {place}: {error!r}. Please report it; PYTHONDEVMODE=1 shows the traceback."
