@@ -1,0 +1,185 @@
+"""Vector accesses that may permute, broadcast, and reach past the edge of the buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.dialects.memref.common import MEMREF
+from loopwright.dialects.vector.accesses import READS, WRITES, VectorAccess
+from loopwright.dialects.vector.common import (
+    ANY_VECTOR,
+    MASK,
+    Maskable,
+    fixed_shape,
+    lane_at,
+    points,
+    select_dimensions,
+    vector_type,
+)
+from loopwright.dialects.vector.masks import Mask
+from loopwright.ir.affine import AffineMap, Const, Dim
+from loopwright.ir.attributes import ArrayAttr, IntegerAttr
+from loopwright.ir.codecs import BOOL, MAP
+from loopwright.ir.fields import Codec, Operand, Operands, OptionalOperand, Property, Result
+from loopwright.ir.traits import Effects
+from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
+
+_FLAGS: Codec[list[bool]] = Codec(
+    "1-bit boolean array attribute",
+    lambda a: isinstance(a, ArrayAttr) and all(map(BOOL.accepts, a.items)),
+    lambda a: [bool(item.value) for item in a.items],
+    lambda flags: ArrayAttr(IntegerAttr(flag, I1) for flag in flags),
+)
+
+
+def transfer_rank(buffer: MemRefType, type: VectorType) -> int:
+    """The dimensions of the vector that run across elements; the others lie within an element that is a vector."""
+    return type.rank - (buffer.element.rank if isinstance(buffer.element, VectorType) else 0)
+
+
+def minor_identity(buffer: MemRefType, type: VectorType) -> AffineMap | None:
+    """The default `permutation_map`: the vector runs along the innermost dimensions."""
+    if not buffer.rank and type.shape == (1,) and buffer.element is type.element:
+        return AffineMap.constant(0)
+    rank = transfer_rank(buffer, type)
+    return AffineMap(buffer.rank, 0, map(Dim, range(buffer.rank - rank, buffer.rank))) if rank <= buffer.rank else None
+
+
+def _mask_axes(permutation: AffineMap) -> list[int]:
+    """The vector's dimensions that the mask has, which are in the order of the buffer's."""
+    along = {expr.position: axis for axis, expr in enumerate(permutation.results) if isinstance(expr, Dim)}
+    return [along[dimension] for dimension in sorted(along)]
+
+
+def _mask_type(type: VectorType, permutation: AffineMap) -> Type:
+    axes = _mask_axes(permutation)
+    return select_dimensions(type, axes).with_scalar(I1) if axes else VectorType((1,), I1)
+
+
+class Transfer(VectorAccess, Maskable):
+    """Dimension `i` of the vector runs along the buffer's dimension `axes[i]`, or is a broadcast if that is None.
+
+    A lane past the end of such a dimension is skipped, unless `in_bounds[i]` promises that there is none.
+    """
+
+    __slots__ = ()
+    permutation_map = Property(MAP)
+    in_bounds = Property(_FLAGS)
+
+    # SYNTAX Transfer
+
+    @property
+    def axes(self) -> list[int | None]:
+        return [expr.position if isinstance(expr, Dim) else None for expr in self.permutation_map.results]
+
+    @property
+    def is_masked(self) -> bool:
+        return bool(self.fields["mask"].values(self)) or isinstance(self.parent_op, Mask)
+
+    @property
+    def is_exact(self) -> bool:  # type: ignore[override]
+        return not self.is_masked and all(safe or axis is None for safe, axis in zip(self.in_bounds, self.axes))
+
+    @property
+    def mask_type(self) -> Type:
+        return _mask_type(vector_type(self.moved), self.permutation_map)
+
+    def extents(self) -> Sequence[int] | None:
+        type = vector_type(self.moved)
+        sizes = dict(zip(self.axes, type.shape))
+        return None if any(type.scalable) else [sizes.get(dimension, 1) for dimension in range(self.buffer_type.rank)]
+
+    def elements(self) -> list[tuple[list[int], int]]:
+        """For each element moved, in the vector's order: its offsets from `indices`, and its lane of the mask."""
+        axes, mask_axes = self.axes, _mask_axes(self.permutation_map)
+        shape = fixed_shape(self.moved)[: len(axes)]
+        found = []
+        for point in points(shape):
+            offsets = dict(zip(axes, point))
+            lane = lane_at([point[axis] for axis in mask_axes], [shape[axis] for axis in mask_axes])
+            found.append(([offsets.get(dimension, 0) for dimension in range(self.buffer_type.rank)], lane))
+        return found
+
+    def verify(self) -> None:
+        buffer, type, permutation = self.buffer_type, vector_type(self.moved), self.permutation_map
+        self.verify_subscripts(buffer.rank)
+        self._verify_element(buffer.element, type)
+        if len(permutation.results) != transfer_rank(buffer, type):
+            raise self.error("requires a permutation_map with result dims of the same rank as the vector type")
+        if permutation.symbols:
+            raise self.error("requires permutation_map without symbols")
+        if permutation.dims != buffer.rank:
+            raise self.error("requires a permutation_map with input dims of the same rank as the source type")
+        if not all(isinstance(expr, Dim) or expr is Const(0) for expr in permutation.results):
+            raise self.error(
+                "requires a projected permutation_map (at most one dim or the zero constant can appear in each result)"
+            )
+        if len(_mask_axes(permutation)) + self.axes.count(None) != len(permutation.results):
+            raise self.error("requires a permutation_map that is a permutation (found one dim used more than once)")
+        for mask in self.fields["mask"].values(self):
+            if mask.type is not self.mask_type:
+                raise self.error(
+                    f"inferred mask type ('{self.mask_type}') and mask operand type ('{mask.type}') don't match"
+                )
+        if len(self.in_bounds) != len(permutation.results):
+            raise self.error(
+                f"expects the in_bounds attr of same rank as permutation_map results: {permutation} "
+                f"vs inBounds of size: {len(self.in_bounds)}"
+            )
+
+    def _verify_element(self, element: Type, type: VectorType) -> None:
+        if isinstance(element, VectorType):
+            if element.rank > type.rank or element.shape != type.shape[type.rank - element.rank :]:
+                raise self.error("requires source vector element and vector result ranks to match.")
+            if self.fields["mask"].values(self):
+                raise self.error("does not support masks with vector element type")
+        if element.scalar is not type.element:
+            raise self.error("requires the vector and the source to have the same elemental type")
+
+    def fold(self) -> bool:
+        """Mark the dimensions that constant subscripts keep inside the buffer."""
+        type, shape, indices = vector_type(self.moved), self.buffer_type.shape, self.fields["indices"].values(self)
+        safe = self.in_bounds
+        for position, axis in enumerate(self.axes):
+            start = None if axis is None or type.scalable[position] else indices[axis].constant
+            safe[position] |= axis is not None and start is not None and start + type.shape[position] <= shape[axis]
+        along = [flag for flag, axis in zip(safe, self.axes) if axis is not None]
+        if along and all(along):
+            safe = [True] * len(safe)
+        if safe == self.in_bounds:
+            return super().fold()
+        self.in_bounds = safe
+        return True
+
+
+class TransferRead(Transfer):
+    """Skipped lanes are `padding`."""
+
+    __slots__ = ()
+    name = "vector.transfer_read"
+    effects = READS
+    memref = Operand(MEMREF, effect=Effects.READ)
+    indices = Operands(INDEX)
+    padding = Operand()
+    mask = OptionalOperand(MASK)
+    vector = Result(ANY_VECTOR)
+
+    def verify(self) -> None:
+        super().verify()
+        if self.padding.type is not self.buffer_type.element:
+            raise self.error("requires formal padding and source of the same elemental type")
+
+
+class TransferWrite(Transfer):
+    __slots__ = ()
+    name = "vector.transfer_write"
+    effects = WRITES
+    value = Operand(ANY_VECTOR)
+    memref = Operand(MEMREF, effect=Effects.WRITE)
+    indices = Operands(INDEX)
+    mask = OptionalOperand(MASK)
+
+    def verify(self) -> None:
+        super().verify()
+        if None in self.axes:
+            raise self.error("should not have broadcast dimensions")
