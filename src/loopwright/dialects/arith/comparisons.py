@@ -1,0 +1,120 @@
+"""Comparisons and selection."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+from loopwright.dialects import numerics
+from loopwright.dialects.arith.base import Elementwise, Folded, booleans_like, defined_by, other_operand
+from loopwright.dialects.arith.casts import Extension
+from loopwright.dialects.arith.flags import FastMath
+from loopwright.dialects.values import POISON, uniform
+from loopwright.ir.codecs import Enum
+from loopwright.ir.constraints import BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE
+from loopwright.ir.fields import Operand, Property, Result
+from loopwright.ir.types import I1
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+
+FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_INVERTED = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
+
+
+def mirrored(predicate: str) -> str:
+    """The integer predicate that gives the same answer for swapped operands."""
+    return predicate[:-2] + _MIRRORED[predicate[-2:]]
+
+
+def inverted(predicate: str) -> str:
+    """The integer predicate that gives the opposite answer."""
+    return predicate[:-2] + _INVERTED[predicate[-2:]]
+
+
+class CmpI(Elementwise):
+    __slots__ = ()
+    name = "arith.cmpi"
+    syntax = "{predicate}, {lhs}, {rhs} {attrs} : {lhs.type}"
+    predicate = Property(Enum(numerics.INTEGER_PREDICATES))
+    lhs, rhs = Operand(INTEGER_LIKE), Operand(INTEGER_LIKE, like="lhs")
+    result = Result(BOOL_LIKE, like="lhs", via=booleans_like)
+
+    def evaluate(self, lhs: int, rhs: int) -> bool:
+        return numerics.compare(self.predicate, lhs, rhs, self.width)
+
+    def fold(self) -> Folded:
+        lhs, rhs = self.operands
+        if lhs is rhs:
+            return self.constant(self.evaluate(0, 0))
+        if lhs.attribute is not None and rhs.attribute is None:
+            self.predicate = mirrored(self.predicate)
+            self.set_operands((rhs, lhs))
+            return True
+        test = self.predicate, uniform(rhs)
+        extension = defined_by(lhs, Extension)
+        if test == ("ne", 0) and extension and extension.width == 1:
+            return extension.input
+        return lhs if test in (("ne", 0), ("eq", 1)) and lhs.type.scalar is I1 else None
+
+
+class CmpF(Elementwise, FastMath):
+    """With a NaN operand, an ordered predicate is false and an unordered one true."""
+
+    __slots__ = ()
+    name = "arith.cmpf"
+    syntax = "{predicate}, {lhs}, {rhs} (?fastmath{fastmath}?) {attrs} : {lhs.type}"
+    predicate = Property(Enum(FLOAT_PREDICATES))
+    lhs, rhs = Operand(FLOAT_LIKE), Operand(FLOAT_LIKE, like="lhs")
+    result = Result(BOOL_LIKE, like="lhs", via=booleans_like)
+
+    def evaluate(self, lhs: float, rhs: float) -> bool:
+        predicate = self.predicate
+        if math.isnan(lhs) or math.isnan(rhs):
+            return predicate[0] == "u" or predicate == "true"
+        relation = numerics.RELATIONS.get(predicate[1:])
+        return relation(lhs, rhs) if relation else predicate in ("ord", "true")
+
+    def fold(self) -> Folded:
+        if any(math.isnan(uniform(operand) or 0) for operand in self.operands):
+            return self.constant(self.evaluate(math.nan, math.nan))
+        return None
+
+
+class Select(Elementwise):
+    __slots__ = ()
+    name = "arith.select"
+    condition = Operand(BOOL_LIKE)
+    true_value, false_value = Operand(like="result"), Operand(like="result")
+    result = Result()
+
+    def evaluate(self, condition: int, true_value: Any, false_value: Any) -> Any:
+        return true_value if condition else false_value
+
+    def fold(self) -> Folded:
+        condition, true_value, false_value = self.operands
+        decided = uniform(condition)
+        if true_value is false_value or decided is not None:
+            return true_value if decided else false_value
+        if true_value.attribute is POISON or false_value.attribute is POISON:
+            return false_value if true_value.attribute is POISON else true_value
+        if condition.type is true_value.type and (uniform(true_value), uniform(false_value)) == (1, 0):
+            return condition
+        comparison = defined_by(condition, CmpI)
+        if comparison and other_operand(comparison, true_value) is false_value:
+            return {"eq": false_value, "ne": true_value}.get(comparison.predicate)
+        return None
+
+    def verify(self) -> None:
+        condition, result = self.condition.type, self.result.type
+        if condition is I1:
+            return
+        if getattr(condition, "shape", None) != getattr(result, "shape", None):
+            raise self.error("failed to verify that condition is signless i1 or has matching shape")
+        if condition is not booleans_like(result):
+            raise self.error(
+                f"expected condition type to have the same shape as the result type, "
+                f"expected '{booleans_like(result)}', but got '{condition}'"
+            )
