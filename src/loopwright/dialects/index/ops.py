@@ -9,7 +9,7 @@ from loopwright.dialects import numerics
 from loopwright.dialects.arith.base import Folded, width_of
 from loopwright.dialects.values import uniform
 from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.codecs import BOOL, INDEX_VALUE
+from loopwright.ir.codecs import BOOL, INDEX_VALUE, Keywords
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.fields import Constraint, Operand, Property, Result
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from loopwright.syntax.printer import Printer
 
 NARROW = 32
+PREDICATE = Keywords("index.cmp_predicate", "index comparison predicate kind")
 INTEGER_OR_INDEX = Constraint("integer or index", lambda type: isinstance(type, (IntegerType, IndexType)))
 
 
