@@ -7,10 +7,11 @@ from importlib import import_module
 from typing import Any, Self
 
 from loopwright.ir.attributes import Attribute
-from loopwright.ir.core import Block, Op, OpT, Value, replace_values
+from loopwright.ir.core import Block, Op, OpT, Region, Value, replace_values
 from loopwright.ir.fields import as_list, fields_of, flatten_operands
 from loopwright.ir.locations import UNKNOWN, Location
 from loopwright.ir.registry import lookup
+from loopwright.ir.traits import Traits
 from loopwright.ir.types import INDEX, Type
 
 
@@ -51,6 +52,14 @@ def make(kind: type[OpT], given: Mapping[str, Any], loc: Location = UNKNOWN) -> 
         for role in ("regions", "successors")
     )
     return kind(flatten_operands(kind, list(groups.values()), attrs), types, attrs, regions, successors, loc)
+
+
+def ensure_terminator(region: Region, kind: type[Op], loc: Location = UNKNOWN) -> None:
+    """End the region's last block, which is made if need be, with a terminator; a new one has no operands."""
+    block = region.blocks[-1] if region.blocks else region.append(Block())
+    if block.last is None or not block.last.traits & Traits.TERMINATOR:
+        regions = [Region([Block()]) for _ in fields_of(kind, "regions")]
+        block.insert(kind(regions=regions, loc=loc))
 
 
 class Builder:

@@ -15,6 +15,7 @@ from loopwright.ir.types import Type
 
 if TYPE_CHECKING:
     from loopwright.ir.fields import Field
+    from loopwright.ir.symbols import SymbolTables
 
 OpT = TypeVar("OpT", bound="Op")
 _ORDER_GAP = 1 << 32
@@ -81,11 +82,14 @@ class Op(Printable):
     traits: ClassVar[int] = 0
     effects: ClassVar[int] = Effects.UNKNOWN
     fields: ClassVar[dict[str, Field]] = {}
+    parents: ClassVar[tuple[str, ...]] = ()  # the names of the ops that may hold it directly; any if empty
+    implicit_terminator: ClassVar[str] = ""  # the op that ends its single blocks, and that the text may leave out
+    default_dialect: ClassVar[str] = ""  # the dialect whose prefix may be left out in its regions
 
     def __init_subclass__(cls) -> None:
-        declared = {name: field for name, field in vars(cls).items() if hasattr(type(field), "role")}
-        cls.fields = {**cls.fields, **declared}
-        if isinstance(vars(cls).get("name"), str):
+        members = (member for base in reversed(cls.__mro__) for member in vars(base).items())
+        cls.fields = {name: field for name, field in members if hasattr(type(field), "role")}
+        if isinstance(vars(cls).get("name"), str) and not cls.traits & Traits.UNREGISTERED:
             register(cls)
 
     def __init__(
@@ -121,6 +125,9 @@ class Op(Printable):
 
     def verify_regions(self) -> None:
         """Like `verify`, after the nested ops have been verified."""
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        """Like `verify`, once every op is known to be valid: check what `symbols.lookup(self, name)` finds."""
 
     def evaluate(self, *operands: Any) -> Any:
         """The result (or a tuple of them) of an op that touches no memory; of one lane if it is elementwise."""

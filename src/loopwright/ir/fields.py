@@ -77,6 +77,12 @@ def has_segments(kind: type[Op]) -> bool:
     return sum(field.variadic or field.optional for field in fields_of(kind, "operands")) > 1
 
 
+@per_kind
+def defaults_of(kind: type[Op]) -> dict[str, Attribute]:
+    """The default of each property that has one, by key."""
+    return {field.key: field.default for field in fields_of(kind, "attrs") if field.default is not None}
+
+
 def flatten_operands(kind: type[Op], groups: Sequence[Sequence[Value]], attrs: dict[str, Attribute]) -> list[Value]:
     """The operand list for one group of values per field. Records the group sizes in `attrs` if they are needed."""
     if has_segments(kind):

@@ -31,3 +31,4 @@ class Traits:
     AFFINE_SCOPE = 512  # values at the top of its regions are affine symbols
     ALLOCATION_SCOPE = 1024  # stack allocations end when it does
     SINGLE_BLOCK = 2048  # each region has at most one block
+    UNREGISTERED = 4096  # of a dialect that we do not know: it may have any of the traits above
