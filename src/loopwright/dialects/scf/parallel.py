@@ -70,6 +70,11 @@ class Parallel(Loop):
     def ranges(self) -> list[tuple[Value, Value, Value]]:
         return list(zip(self.lower_bound, self.upper_bound, self.step))
 
+    def set_ranges(self, ranges: Sequence[Range]) -> None:
+        """Replace the bounds and steps, which are all values. The caller adapts the body's arguments."""
+        for position, name in enumerate(("lower_bound", "upper_bound", "step")):
+            setattr(self, name, [dimension[position] for dimension in ranges])
+
     def bounds(self, dimension: int = 0) -> tuple[Bound, Bound, int | Value]:
         lower, upper, step = self.ranges[dimension]
         return as_bound(lower), as_bound(upper), as_step(step)

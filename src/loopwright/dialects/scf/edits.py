@@ -1,0 +1,44 @@
+"""Edits of scf ops that both canonicalization and the loop transforms make."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Op, Value
+
+
+def set_results(op: Op, results: Sequence[Value]) -> None:
+    """Give `op` exactly these results, which keep their uses."""
+    op.results = list(results)
+    for index, result in enumerate(op.results):
+        result.owner, result.index = op, index
+
+
+def replace_within(scope: Sequence[Op], mapping: Mapping[Value, Value], build: Builder) -> bool:
+    """Replace values in these ops and those nested in them only. Returns whether any was used."""
+    users = [op for top in scope for op in top.walk() if any(operand in mapping for operand in op.operands)]
+    for user in users:
+        user.set_operands([mapping.get(operand, operand) for operand in user.operands])
+        build.changed(user)
+    return bool(users)
+
+
+def captured(op: Op) -> list[Value]:
+    """The values from outside that the regions of `op` use, in the order of their first use."""
+    nested = list(op.walk())[1:]
+    blocks = {block for inner in (op, *nested) for region in inner.regions for block in region.blocks}
+    return list(dict.fromkeys(value for inner in nested for value in inner.operands if value.block not in blocks))
+
+
+def inline_reductions(reduce: Op, partial: Sequence[Value], build: Builder) -> list[Value]:
+    """Move the regions of an `scf.reduce` here, to combine its operands into the `partial` results."""
+    return [
+        build.inline(region.entry, [so_far, value])[0]
+        for region, so_far, value in zip(reduce.regions, partial, reduce.operands)
+    ]
+
+
+def as_value(entry: Value | int, build: Builder) -> Value:
+    """A bound or step as an operand."""
+    return build.constant(entry) if isinstance(entry, int) else entry
