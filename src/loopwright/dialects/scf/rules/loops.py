@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loopwright.dialects import arith
+from loopwright.dialects.arith.comparisons import inverted
 from loopwright.dialects.scf import For, If, While
 from loopwright.dialects.scf.edits import captured, replace_within, set_results
 from loopwright.ir.builder import Builder
@@ -41,7 +42,7 @@ def decide_repeated_comparison(op: While, build: Builder) -> bool:
     test = op.condition_op.condition.op
     if not isinstance(test, arith.CmpI):
         return False
-    outcomes = {test.predicate: 1, arith.INVERSE_PREDICATE[test.predicate]: 0}
+    outcomes = {test.predicate: 1, inverted(test.predicate): 0}
     passed = dict(zip(op.after_block.args, op.condition_op.args))
     repeats = [
         user
