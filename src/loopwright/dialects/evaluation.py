@@ -103,9 +103,9 @@ def _checking_flags(op: Op, lane: Evaluator) -> Evaluator:
 def _whole_evaluator(op: Op) -> Evaluator:
     types = [result.type for result in op.results]
 
-    def whole(*operands: Any) -> Any:
+    def whole(*operands: Any, **options: Any) -> Any:
         try:
-            outcome = op.evaluate(*operands)
+            outcome = op.evaluate(*operands, **options)
         except PoisonError as error:
             outcome = error.poison if len(types) == 1 else [error.poison] * len(types)
         results: Sequence[Any] = [outcome] if len(types) == 1 else outcome

@@ -1,0 +1,56 @@
+"""The reference semantics: runs a function op by op, and reports undefined behaviour at its source line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from loopwright.dialects import func
+from loopwright.execution.arguments import check_arguments
+from loopwright.execution.interpreter import accesses, buffers, control, printing, pure  # noqa: F401 (they register)
+from loopwright.execution.interpreter.boundary import from_python, require_no_poison, to_python
+from loopwright.execution.interpreter.machine import MEMORY_LIMIT, AssertionFailure, Machine, UnsupportedOp, located_error
+from loopwright.execution.interpreter.memory import MemRef, Observer
+from loopwright.execution.signatures import signature_of
+from loopwright.ir.core import Op
+from loopwright.ir.diagnostics import ExecutionError
+
+__all__ = ["AssertionFailure", "Machine", "Observer", "UnsupportedOp", "find_function", "interpret"]
+
+
+def find_function(module: Op, name: str) -> func.Func:
+    """The function with this name, which must have a body."""
+    defined = [op for op in module.children() if isinstance(op, func.Func) and not op.is_declaration]
+    for function in defined:
+        if function.symbol_name == name:
+            return function
+    names = ", ".join(f"@{function.symbol_name}" for function in defined) or "none"
+    raise ExecutionError(f"the module defines no function @{name}; it has {names}")
+
+
+def interpret(
+    module: Op,
+    function_name: str,
+    *args: Any,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    fuel: int | None = None,
+    memory_limit: int = MEMORY_LIMIT,
+    lazy_reads: bool = False,
+) -> Any:
+    """Run a function on numbers and arrays, which it changes in place. Returns None, a result or a tuple of them.
+
+    The options are those of `Machine`.
+    """
+    function = find_function(module, function_name)
+    signature = signature_of(function)
+    machine = Machine(externals, fuel=fuel, memory_limit=memory_limit, lazy_reads=lazy_reads)
+    arguments = from_python(machine.memory, check_arguments(signature, args), signature.inputs)
+    values = machine.call(function, arguments)
+    for value in (*arguments, *values):
+        if isinstance(value, MemRef):
+            require_no_poison(value)
+    try:
+        results = tuple(map(to_python, values, signature.results))
+    except ExecutionError as error:
+        raise located_error(error, function) from None
+    return results[0] if len(results) == 1 else results or None
