@@ -11,29 +11,25 @@ from loopwright.dialects.arith.flags import FASTMATH, Wrapping, fastmath_flags, 
 from loopwright.dialects.arith.integers import fits
 from loopwright.dialects.values import Poison, bits_of, from_attribute, lanes_of, normalizer, number_of
 from loopwright.ir.codecs import Enum
-from loopwright.ir.constraints import FLOAT_LIKE, INTEGER_LIKE
+from loopwright.ir.constraints import FIXED_WIDTH_INTEGER_LIKE, FLOAT_LIKE, INTEGER_LIKE, is_signless
 from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Result
-from loopwright.ir.floats import FLOAT_TYPES, format_of
-from loopwright.ir.types import I32, INDEX, FloatType, IntegerType, MemRefType, TensorType, Type, signed
+from loopwright.ir.floats import FLOAT_TYPES, Format, format_of
+from loopwright.ir.layouts import may_equal
+from loopwright.ir.types import I32, INDEX, FloatType, IntegerType, MemRefType, ShapedType, TensorType, Type, is_memref, signed
 
-ROUNDING_MODE = Enum(("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"), I32)
+ROUNDING_MODE = Enum(("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"))  # I32
 
 
 def element_of(type: Type) -> Type:
     return type.element if isinstance(type, MemRefType) else type.scalar
 
 
-def _is_fixed_width(type: Type) -> bool:
-    return isinstance(type, IntegerType) and not type.signedness
-
-
-FIXED_WIDTH = Constraint("signless-fixed-width-integer-like", lambda type: _is_fixed_width(type.scalar))
 INDEX_CASTABLE = Constraint(
     "signless-integer-like or memref of signless-integer", lambda type: INTEGER_LIKE.accepts(element_of(type))
 )
 BIT_CASTABLE = Constraint(
     "signless-integer-or-float-like or memref of signless-integer or float",
-    lambda type: _is_fixed_width(element_of(type)) or isinstance(element_of(type), FloatType),
+    lambda type: is_signless(element_of(type)) or isinstance(element_of(type), FloatType),
 )
 
 
@@ -45,8 +41,20 @@ def holds_every_value(wide: Type, narrow: Type) -> bool:
     return wide is narrow or (covers and outer.has_infinity and outer.precision >= inner.precision)
 
 
+def _have_compatible_shapes(first: Type, second: Type) -> bool:
+    if isinstance(first, ShapedType) and isinstance(second, ShapedType):
+        if any(getattr(first, "scalable", ())) != any(getattr(second, "scalable", ())):
+            return False
+        return first.rank == second.rank and all(map(may_equal, first.shape, second.shape))
+    return (element_of(first) is first) == (element_of(second) is second)
+
+
 def _dimensions(type: Type) -> tuple[int, ...]:
     return type.shape if isinstance(type, TensorType) else ()
+
+
+def _encoding(type: Type) -> object:
+    return type.encoding if isinstance(type, TensorType) else None
 
 
 class Cast(Elementwise):
@@ -55,7 +63,6 @@ class Cast(Elementwise):
     __slots__ = ()
     syntax = "{input} {attrs} : {input.type} to {out.type}"
     input, out = Operand(), Result()
-    result = property(lambda self: self.results[0])
 
     def converts(self, source: Type, target: Type) -> bool:
         """Whether this cast exists between two element types."""
@@ -63,16 +70,12 @@ class Cast(Elementwise):
 
     def verify(self) -> None:
         source, target = self.input.type, self.out.type
-        if not same_shapes([source, target]):
+        if not _have_compatible_shapes(source, target):
             raise self.error("requires the same shape for all operands and results")
         if _dimensions(source) != _dimensions(target):
             raise self.error("failed to verify that input and output have the same tensor dimensions")
-        self.verify_conversion()
-
-    def verify_conversion(self) -> None:
-        source, target = self.input.type, self.out.type
-        same_encoding = getattr(source, "encoding", None) is getattr(target, "encoding", None)
-        if not same_encoding or not self.converts(element_of(source), element_of(target)):
+        same_container = is_memref(source) == is_memref(target) and _encoding(source) is _encoding(target)
+        if not same_container or not self.converts(element_of(source), element_of(target)):
             raise self.error(f"operand type '{source}' and result type '{target}' are cast incompatible")
 
 
@@ -92,7 +95,7 @@ class Narrowing(Cast):
 
 class Extension(Widening):
     __slots__ = ()
-    input, out = Operand(FIXED_WIDTH), Result(FIXED_WIDTH)
+    input, out = Operand(FIXED_WIDTH_INTEGER_LIKE), Result(FIXED_WIDTH_INTEGER_LIKE)
 
     def fold(self) -> Folded:
         """Two extensions of one kind are one."""
@@ -122,7 +125,7 @@ class TruncI(Narrowing, Wrapping):
     __slots__ = ()
     name = "arith.trunci"
     syntax = "{input} (?overflow{overflow_flags}?) {attrs} : {input.type} to {out.type}"
-    input, out = Operand(FIXED_WIDTH), Result(FIXED_WIDTH)
+    input, out = Operand(FIXED_WIDTH_INTEGER_LIKE), Result(FIXED_WIDTH_INTEGER_LIKE)
 
     def evaluate(self, value: int) -> int:
         return value
@@ -249,30 +252,45 @@ class ScalingTruncF(ScalingCast, Narrowing):
 
 class IntegerToFloat(Cast):
     __slots__ = ()
-    input, out = Operand(FIXED_WIDTH), Result(FLOAT_LIKE)
+    input, out = Operand(FIXED_WIDTH_INTEGER_LIKE), Result(FLOAT_LIKE)
+    is_signed: ClassVar[bool]
+
+    def evaluate(self, value: int) -> int:
+        return signed(value, self.width) if self.is_signed else value
+
+    @property
+    def format(self) -> Format:
+        type = self.out.type.scalar
+        assert isinstance(type, FloatType)
+        return format_of(type)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.format.has_infinity and self.width - self.is_signed <= self.format.precision <= self.format.max_exponent
+
+    def keeps_order(self, bound: float) -> bool:
+        """Whether every integer compares with `bound` after its conversion as it did before."""
+        is_beyond = self.width <= self.format.max_exponent and abs(bound) > 2**self.width
+        return self.is_exact or (self.format.has_infinity and (is_beyond or abs(bound) < 2**self.format.precision))
 
 
 class UIToFP(IntegerToFloat):
     __slots__ = ()
     name = "arith.uitofp"
-
-    def evaluate(self, value: int) -> int:
-        return value
+    is_signed = False
 
 
 class SIToFP(IntegerToFloat):
     __slots__ = ()
     name = "arith.sitofp"
-
-    def evaluate(self, value: int) -> int:
-        return signed(value, self.width)
+    is_signed = True
 
 
 class FloatToInteger(Cast):
     """Rounds toward zero. Poison if the result does not fit."""
 
     __slots__ = ()
-    input, out = Operand(FLOAT_LIKE), Result(FIXED_WIDTH)
+    input, out = Operand(FLOAT_LIKE), Result(FIXED_WIDTH_INTEGER_LIKE)
     is_signed: ClassVar[bool]
 
     def evaluate(self, value: float) -> int | Poison:

@@ -13,7 +13,7 @@ from loopwright.dialects.values import POISON, uniform
 from loopwright.ir.codecs import Enum
 from loopwright.ir.constraints import BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE
 from loopwright.ir.fields import Operand, Property, Result
-from loopwright.ir.types import I1
+from loopwright.ir.types import I1, Type
 
 if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
@@ -89,6 +89,22 @@ class Select(Elementwise):
     condition = Operand(BOOL_LIKE)
     true_value, false_value = Operand(like="result"), Operand(like="result")
     result = Result()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        offset, uses = parser.offset, parser.operands()
+        if len(uses) != 3:
+            raise parser.error("expected 3 operands", offset)
+        attrs = parser.attributes()
+        condition: Type = I1
+        type = parser.colon_type()
+        if parser.accept(","):
+            condition, type = type, parser.type()
+        return cls(parser.resolve_all(uses, (condition, type, type)), (type,), attrs)
+
+    def print(self, printer: Printer) -> None:
+        types = [self.result.type] if self.condition.type is I1 else [self.condition.type, self.result.type]
+        printer.write(f" {printer.values(self.operands)}{printer.attributes(self)} : {printer.types(types)}")
 
     def evaluate(self, condition: int, true_value: Any, false_value: Any) -> Any:
         return true_value if condition else false_value

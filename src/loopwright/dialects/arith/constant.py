@@ -9,7 +9,7 @@ from loopwright.ir.attributes import DenseElementsAttr, FloatAttr, IntegerAttr, 
 from loopwright.ir.core import Op
 from loopwright.ir.fields import Codec, Property, Result
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import I1, INDEX, IntegerType, ShapedType, VectorType
+from loopwright.ir.types import I1, INDEX, NONE, IntegerType, ShapedType, VectorType
 
 if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
@@ -25,6 +25,18 @@ class Constant(Op):
     effects = Effects.NONE
     value = Property(TYPED)
     result = Result()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        attrs = parser.attributes()
+        offset, value = parser.offset, parser.attribute()
+        if not TYPED.accepts(value):
+            raise parser.error("invalid kind of attribute specified", offset)
+        attrs["value"] = value
+        return cls((), (getattr(value, "type", None) or NONE,), attrs)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f"{printer.attributes(self, 'value')} {printer.attribute(self.attrs['value'])}")
 
     def verify(self) -> None:
         value, type = self.attrs["value"], self.results[0].type

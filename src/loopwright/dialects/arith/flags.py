@@ -11,12 +11,16 @@ from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.codecs import Keywords
 from loopwright.ir.core import Op
 from loopwright.ir.fields import Property
+from loopwright.syntax.dialect_syntax import declare_attribute, set_of
 
 FASTMATH_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 OVERFLOW_FLAGS = ("nsw", "nuw")
 FASTMATH = Keywords("arith.fastmath", "Floating point fast math flags")
 OVERFLOW = Keywords("arith.overflow", "Integer overflow arith flags")
 NO_FASTMATH, NO_OVERFLOW = DialectAttr(FASTMATH.name, "none"), DialectAttr(OVERFLOW.name, "none")
+
+declare_attribute(FASTMATH.name, set_of(FASTMATH_FLAGS, "::mlir::arith::FastMathFlags", ",", everything="fast"))
+declare_attribute(OVERFLOW.name, set_of(OVERFLOW_FLAGS, "::mlir::arith::IntegerOverflowFlags"))
 
 
 def fastmath_flags(op: Op) -> frozenset[str]:

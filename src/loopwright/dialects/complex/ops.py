@@ -13,17 +13,13 @@ from loopwright.dialects.complex import arithmetic
 from loopwright.dialects.values import bits_of, is_number, normalizer, number_of, uniform
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
 from loopwright.ir.codecs import ARRAY
+from loopwright.ir.constraints import COMPLEX, FLOAT, SIGNLESS_INTEGER
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Property, Result
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import F64, I1, ComplexType, FloatType, IntegerType, Type, bit_width, signed
 
 ANY_COMPLEX = Constraint("complex-type", lambda type: isinstance(type, ComplexType))
-COMPLEX = Constraint(
-    "complex type with floating-point elements", lambda type: isinstance(type, ComplexType) and is_number(type)
-)
-FLOAT = Constraint("floating-point", lambda type: isinstance(type, FloatType))
-INTEGER = Constraint("signless integer", lambda type: isinstance(type, IntegerType) and not type.signedness)
 
 
 def part_type(type: Type) -> Type:
@@ -351,7 +347,7 @@ class Powi(Computation):
     __slots__ = ()
     name = "complex.powi"
     syntax = "{lhs}, {rhs} (?fastmath{fastmath}?) {attrs} : {result.type}, {rhs.type}"
-    lhs, rhs = Operand(COMPLEX, like="result"), Operand(INTEGER)
+    lhs, rhs = Operand(COMPLEX, like="result"), Operand(SIGNLESS_INTEGER)
     result = Result(COMPLEX)
     fastmath = OptionalProperty(FASTMATH)
 

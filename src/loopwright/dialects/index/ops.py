@@ -8,21 +8,37 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from loopwright.dialects import numerics
 from loopwright.dialects.arith.base import Folded, width_of
 from loopwright.dialects.values import uniform
-from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.codecs import BOOL, INDEX_VALUE, Keywords
+from loopwright.ir.attributes import DialectAttr, IntegerAttr
+from loopwright.ir.codecs import BOOL, INDEX_VALUE
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
-from loopwright.ir.fields import Constraint, Operand, Property, Result
+from loopwright.ir.fields import Codec, Constraint, Operand, Property, Result
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, INDEX, IndexType, IntegerType, signed, unsigned
+from loopwright.syntax.dialect_syntax import declare_attribute, one_of
 
 if TYPE_CHECKING:
+    from loopwright.syntax.attribute_parser import AttributeParser
     from loopwright.syntax.parser import Parser
     from loopwright.syntax.printer import Printer
 
 NARROW = 32
-PREDICATE = Keywords("index.cmp_predicate", "index comparison predicate kind")
+PREDICATE: Codec[str] = Codec(
+    "index comparison predicate kind",
+    lambda attribute: isinstance(attribute, DialectAttr) and attribute.name == "index",
+    lambda attribute: attribute.body.split()[1],
+    lambda predicate: DialectAttr("index", f"cmp_predicate {predicate}"),
+)
 INTEGER_OR_INDEX = Constraint("integer or index", lambda type: isinstance(type, (IntegerType, IndexType)))
+_read_predicate = one_of(numerics.INTEGER_PREDICATES, "::mlir::index::IndexCmpPredicate")
+
+
+def _read_attribute(parser: AttributeParser) -> str:
+    parser.expect("cmp_predicate")
+    return f"cmp_predicate {_read_predicate(parser)}"
+
+
+declare_attribute("index", _read_attribute)
 
 
 class Constant(Op):
@@ -242,6 +258,17 @@ class Cmp(Portable):
     name = "index.cmp"
     pred = Property(PREDICATE)
     result = Result(I1)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        predicate, offset = _read_predicate(parser), parser.offset
+        operands = parser.resolve_all(parser.operands("("), (INDEX, INDEX), offset)
+        op = cls(operands, (I1,), parser.attributes())
+        op.pred = predicate
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {self.pred}({printer.values(self.operands)}){printer.attributes(self, 'pred')}")
 
     def compute(self, lhs: int, rhs: int, width: int) -> int:
         return numerics.compare(self.pred, lhs, rhs, width)

@@ -6,7 +6,9 @@ from loopwright.dialects.values import POISON
 from loopwright.ir.core import Op
 from loopwright.ir.fields import Codec, Property, Result
 from loopwright.ir.traits import Effects, Traits
+from loopwright.syntax.dialect_syntax import declare_attribute
 
+declare_attribute(POISON.name)
 POISON_VALUE = Codec("PoisonAttrInterface instance", lambda attribute: attribute is POISON, lambda a: a, lambda a: a)
 
 

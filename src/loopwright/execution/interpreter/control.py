@@ -247,7 +247,7 @@ class _ScfParallel(_ParallelLoop):
         self.entries = [machine.enter_region(region, self._after(k)) for k, region in enumerate(self.reduction.regions)]
 
     def initial_values(self, frame: Frame) -> list[Any]:
-        return [frame[value] for value in self.op.operands[len(self.op.operands) - len(self.op.results) :]]
+        return [frame[value] for value in self.op.initial_values]
 
     def reduce(self, frame: Frame, values: Sequence[Any], position: int = 0) -> Segment | None:
         if position == len(self.entries):
