@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.scf import checks
-from loopwright.dialects.scf.bodies import new_region
+from loopwright.dialects.scf.bodies import new_region, types_of
 from loopwright.dialects.scf.terminators import Yield
 from loopwright.ir import codecs
+from loopwright.ir.constraints import BOOL
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.fields import Bodies, Body, Operand, OptionalProperty, Property, Results
 from loopwright.ir.traits import Effects, Traits
@@ -16,6 +17,8 @@ from loopwright.ir.types import I1, INDEX, Type
 
 if TYPE_CHECKING:
     from loopwright.ir.builder import Builder
+    from loopwright.syntax.op_parser import OpParser
+    from loopwright.syntax.op_printer import OpPrinter
 
 
 def yields(op: Op) -> list[Yield]:
@@ -36,7 +39,8 @@ class If(Op):
     name = "scf.if"
     traits = Traits.SINGLE_BLOCK
     effects = Effects.NESTED
-    condition = Operand(I1)
+    implicit_terminator = "scf.yield"
+    condition = Operand(BOOL)
     values = Results()
     then_region, else_region = Body(), Body()
 
@@ -65,7 +69,6 @@ class If(Op):
             raise self.error("must have an else block if defining values")
 
     def verify_regions(self) -> None:
-        checks.require_implicit_terminator(self, "scf.yield")
         for terminator in yields(self):
             checks.require_edge(self, terminator, terminator.operands)
 
@@ -76,6 +79,21 @@ class If(Op):
         self.condition = condition
         self.regions = self.regions[::-1]
         return True
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        condition, types = parser.resolve(parser.operand(), I1), parser.arrow_types()
+        regions = [parser.region((), Yield), parser.region((), Yield) if parser.accept("else") else Region()]
+        return cls([condition], types, parser.attributes(), regions)
+
+    def print(self, printer: OpPrinter) -> None:
+        types = f" -> ({printer.types_of(self.results)})" if self.results else ""
+        printer.write(f" {printer.value(self.condition)}{types} ")
+        printer.region(self.then_region, terminators=bool(types))
+        if self.else_block is not None:
+            printer.write(" else ")
+            printer.region(self.else_region, terminators=bool(types))
+        printer.write(printer.attributes(self))
 
 
 class IndexSwitch(Op):
@@ -123,6 +141,31 @@ class IndexSwitch(Op):
                     f"{name} returns '{value.type}' here", last.loc
                 )
 
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        arg, attrs = parser.resolve(parser.operand(), INDEX), parser.attributes()
+        types = parser.types() if parser.accept("->") else []
+        cases, regions = [], []
+        while parser.accept("case"):
+            cases.append(parser.integer())
+            regions.append(parser.region())
+        parser.expect("default")
+        switch = cls([arg], types, attrs, [parser.region((), Yield), *regions])
+        switch.cases = tuple(cases)
+        return switch
+
+    def print(self, printer: OpPrinter) -> None:
+        printer.write(f" {printer.value(self.arg)}{printer.attributes(self, 'cases')}")
+        printer.write(f" -> {printer.types_of(self.results)} " if self.results else " ")
+        for case, region in zip(self.cases, self.case_regions):
+            printer.newline()
+            printer.write(f"case {case} ")
+            printer.region(region)
+        printer.newline()
+        printer.write("default ")
+        end = self.default_region.entry.terminator
+        printer.region(self.default_region, terminators=bool(end.operands or end.attrs))
+
 
 class ExecuteRegion(Op):
     """Runs a region of any number of blocks once."""
@@ -143,3 +186,15 @@ class ExecuteRegion(Op):
     def verify_regions(self) -> None:
         for terminator in yields(self):
             checks.require_edge(self, terminator, terminator.operands)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        types, no_inline, region = parser.arrow_types(), parser.accept("no_inline"), parser.region()
+        op = cls((), types, parser.attributes(), [region])
+        op.no_inline = no_inline or op.no_inline
+        return op
+
+    def print(self, printer: OpPrinter) -> None:
+        printer.write(f"{printer.arrow_types(types_of(self.results))} {'no_inline ' if self.no_inline else ''}")
+        printer.region(self.region)
+        printer.write(printer.attributes(self, "no_inline"))

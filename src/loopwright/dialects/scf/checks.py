@@ -7,23 +7,9 @@ from collections.abc import Sequence
 from loopwright.ir.core import Block, Op, Value
 
 
-def require_parent(op: Op, *names: str) -> None:
-    parent = op.parent_op
-    if parent is None or parent.name not in names:
-        raise op.error(f"expects parent op {'to be one of ' * (len(names) > 1)}'{', '.join(names)}'")
-
-
 def require_one_block(op: Op, position: int, name: str) -> None:
     if len(op.regions[position].blocks) != 1:
         raise op.error(f"region #{position} ('{name}') failed to verify constraint: region with 1 blocks")
-
-
-def require_implicit_terminator(op: Op, name: str) -> None:
-    for region in op.regions:
-        if region.blocks and (last := region.entry.last) is not None and last.name != name:
-            raise op.error(f"expects regions to end with '{name}', found '{last.name}'").note(
-                f"in custom textual format, the absence of terminator implies '{name}'"
-            )
 
 
 def require_terminator(op: Op, block: Block, name: str, message: str) -> None:

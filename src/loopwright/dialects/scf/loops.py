@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.scf import checks
 from loopwright.dialects.scf.bodies import as_bound, as_step, count_trips, new_region, types_of
-from loopwright.dialects.scf.terminators import Condition
+from loopwright.dialects.scf.terminators import Condition, Yield
 from loopwright.ir import codecs
+from loopwright.ir.constraints import SIGNLESS_INTEGER_OR_INDEX
 from loopwright.ir.core import Block, Op, Value
-from loopwright.ir.fields import Body, Constraint, Operand, Operands, OptionalProperty, Results
+from loopwright.ir.fields import Body, Operand, Operands, OptionalProperty, Results
 from loopwright.ir.interfaces import Bound, Loop
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import INDEX, IntegerType
+from loopwright.ir.types import INDEX, FunctionType
 
 if TYPE_CHECKING:
     from loopwright.ir.builder import Builder
-
-COUNTER = Constraint(
-    "signless integer or index", lambda type: type is INDEX or (isinstance(type, IntegerType) and not type.signedness)
-)
+    from loopwright.syntax.op_parser import OpParser
+    from loopwright.syntax.op_printer import OpPrinter
 
 
 class For(Loop):
@@ -30,7 +29,10 @@ class For(Loop):
     name = "scf.for"
     traits = Traits.SINGLE_BLOCK | Traits.ALLOCATION_SCOPE
     effects = Effects.NESTED | Effects.MAY_TRAP
-    lower_bound, upper_bound, step = Operand(COUNTER), Operand(COUNTER), Operand(COUNTER)
+    implicit_terminator = "scf.yield"
+    lower_bound = Operand(SIGNLESS_INTEGER_OR_INDEX)
+    upper_bound = Operand(SIGNLESS_INTEGER_OR_INDEX)
+    step = Operand(SIGNLESS_INTEGER_OR_INDEX)
     init_args = Operands()
     unsigned_cmp = OptionalProperty(codecs.FLAG, "unsignedCmp")
     values = Results()
@@ -80,7 +82,6 @@ class For(Loop):
             raise self.error("mismatch in number of loop-carried values and defined values")
 
     def verify_regions(self) -> None:
-        checks.require_implicit_terminator(self, "scf.yield")
         if not self.body.args:
             raise self.error("expected body to have an argument for the induction variable")
         checks.require_same_values(self, "init", self.initial_values, "region iter_arg", self.carried)
@@ -89,6 +90,37 @@ class For(Loop):
         checks.require_same_values(self, "region iter_arg", self.carried, "loop result", self.results)
         if self.induction_variable.type is not self.lower_bound.type:
             raise self.error("expected induction variable to be same type as bounds and step")
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        is_unsigned = parser.accept("unsigned")
+        counter, control = parser.argument(), []
+        for separator in "=", "to", "step":
+            parser.expect(separator)
+            control.append(parser.operand())
+        carried, inits = parser.assignments() if parser.accept("iter_args") else ([], [])
+        types = parser.arrow_types() if carried else []
+        if len(carried) != len(types):
+            raise parser.error("mismatch in number of loop-carried values and defined values", parser.op_offset)
+        counter.type = parser.type() if parser.accept(":") else INDEX
+        for argument, type in zip(carried, types):
+            argument.type = type
+        region = parser.region([counter, *carried], Yield)
+        operands = parser.resolve_all(control, counter.type) + parser.resolve_all(inits, types)
+        loop = cls(operands, types, parser.attributes(), [region])
+        loop.unsigned_cmp = is_unsigned or loop.unsigned_cmp
+        return loop
+
+    def print(self, printer: OpPrinter) -> None:
+        counter, lower, upper, step = map(printer.value, [self.induction_variable, *self.operands[:3]])
+        printer.write(f"{' unsigned' if self.unsigned_cmp else ''} {counter} = {lower} to {upper} step {step} ")
+        if self.results:
+            assignments = printer.assignments(self.carried, self.initial_values)
+            printer.write(f"iter_args{assignments} -> ({printer.types_of(self.results)}) ")
+        if self.step.type is not INDEX:
+            printer.write(f" : {printer.type(self.step.type)} ")
+        printer.region(self.region, arguments=False, terminators=bool(self.results))
+        printer.write(printer.attributes(self, "unsignedCmp"))
 
 
 class While(Op):
@@ -130,3 +162,26 @@ class While(Op):
         checks.require_edge(self, self.condition_op, self.condition_op.args)
         checks.require_edge(self, self.condition_op, self.condition_op.args, 1)
         checks.require_edge(self, self.after_block.terminator, self.after_block.terminator.operands, 0)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        arguments, inits = parser.assignments() if parser.token == "(" else ([], [])
+        offset, signature = parser.offset, parser.colon_type(FunctionType)
+        if len(signature.inputs) != len(inits):
+            counts = f"(expected {len(inits)} got {len(signature.inputs)})"
+            raise parser.error(f"expected as many input types as operands {counts}", offset)
+        operands = parser.resolve_all(inits, signature.inputs)
+        for argument, type in zip(arguments, signature.inputs):
+            argument.type = type
+        before = parser.region(arguments)
+        parser.expect("do")
+        after = parser.region()
+        return cls(operands, signature.results, parser.attributes(keyword=True), [before, after])
+
+    def print(self, printer: OpPrinter) -> None:
+        assignments = f" {printer.assignments(self.before_block.args, self.operands)}" if self.operands else ""
+        printer.write(f"{assignments} : {printer.signature(self)} ")
+        printer.region(self.before, arguments=False)
+        printer.write(" do ")
+        printer.region(self.after)
+        printer.write(printer.attributes(self, keyword=True))

@@ -10,6 +10,7 @@ from loopwright.dialects.scf.bodies import as_bound, as_step, new_region, types_
 from loopwright.dialects.scf.terminators import InParallel, Reduce
 from loopwright.ir import codecs
 from loopwright.ir.attributes import DialectAttr
+from loopwright.ir.builder import Builder, make
 from loopwright.ir.core import Block, Region, Value
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.fields import Body, Constraint, Operands, OptionalProperty, Property, Results
@@ -18,7 +19,8 @@ from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import DYNAMIC, INDEX, TensorType
 
 if TYPE_CHECKING:
-    from loopwright.ir.builder import Builder
+    from loopwright.syntax.op_parser import OpParser
+    from loopwright.syntax.op_printer import OpPrinter
 
 Range = tuple[Value | int, Value | int, Value | int]
 """The lower bound, upper bound and step of one dimension."""
@@ -112,6 +114,34 @@ class Parallel(Loop):
                 )
         checks.require_edge(self, self, self.init_vals)
 
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        counters = parser.delimited("(", parser.argument)
+        fields: dict[str, object] = {}
+        for separator, name in ("=", "lower_bound"), ("to", "upper_bound"), ("step", "step"):
+            parser.expect(separator)
+            offset, fields[name] = parser.offset, (values := parser.index_operands("("))
+            if len(values) != len(counters):
+                raise parser.error(f"expected {len(counters)} operands", offset)
+        inits = parser.operands("(") if parser.accept("init") else []
+        types = parser.arrow_types()
+        region = parser.region(counters)
+        if not region.blocks or region.entry.last is None or not region.entry.last.traits & Traits.TERMINATOR:
+            (region.entry if region.blocks else region.append(Block())).insert(Reduce(loc=parser.loc(parser.op_offset)))
+        attrs = parser.attributes()
+        loop = make(cls, {**fields, "init_vals": parser.resolve_all(inits, types), "values": types, "region": region})
+        loop.attrs.update(attrs)
+        return loop
+
+    def print(self, printer: OpPrinter) -> None:
+        groups = map(printer.values, (self.body.args, self.lower_bound, self.upper_bound, self.step))
+        printer.write(" ({}) = ({}) to ({}) step ({})".format(*groups))
+        if self.init_vals:
+            printer.write(f" init ({printer.values(self.init_vals)})")
+        printer.write(f"{printer.arrow_types(types_of(self.results))} ")
+        printer.region(self.region, arguments=False)
+        printer.write(printer.attributes(self))
+
 
 class Forall(Loop):
     """A parallel loop nest whose bounds may be attributes, and whose iterations may fill parts of shared tensors."""
@@ -121,6 +151,7 @@ class Forall(Loop):
     traits = Traits.SINGLE_BLOCK | Traits.ALLOCATION_SCOPE
     effects = Effects.NESTED | Effects.MAY_TRAP
     is_parallel = True
+    implicit_terminator = "scf.forall.in_parallel"
     dynamic_lower_bound, dynamic_upper_bound, dynamic_step = Operands(INDEX), Operands(INDEX), Operands(INDEX)
     outputs = Operands(Constraint("ranked tensor of any type values", lambda type: isinstance(type, TensorType)))
     static_lower_bound = Property(codecs.INT64S, "staticLowerBound")
@@ -202,8 +233,36 @@ class Forall(Loop):
             raise self.error("supports at most one device masking attribute")
 
     def verify_regions(self) -> None:
-        checks.require_implicit_terminator(self, "scf.forall.in_parallel")
         checks.require_same_values(self, "init", self.outputs, "loop result", self.results)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        counters = parser.delimited("(", parser.argument)
+        fields: dict[str, object] = {"static_lower_bound": [0] * len(counters), "static_step": [1] * len(counters)}
+        parts = (
+            {"in": "upper_bound"} if parser.token == "in" else {"=": "lower_bound", "to": "upper_bound", "step": "step"}
+        )
+        for separator, name in parts.items():
+            parser.expect(separator)
+            fields[f"static_{name}"], fields[f"dynamic_{name}"] = parser.mixed_indices("(")
+        shared, inits = parser.assignments() if parser.accept("shared_outs") else ([], [])
+        types = parser.arrow_types() if shared else []
+        fields["outputs"] = parser.resolve_all(inits, types, parser.offset)
+        for argument, type in zip(shared, types):
+            argument.type = type
+        loop = make(cls, {**fields, "values": types, "region": parser.region([*counters, *shared], InParallel)})
+        loop.attrs.update(parser.attributes())
+        return loop
+
+    def print(self, printer: OpPrinter) -> None:
+        lower, upper, step = (printer.mixed_indices(static, dynamic, "(") for _, static, dynamic in self._control())
+        printer.write(f" ({printer.values(self.induction_variables)}) ")
+        printer.write(f"in {upper} " if self.is_normalized else f"= {lower} to {upper} step {step} ")
+        if self.results:
+            assignments = printer.assignments(self.carried, self.outputs)
+            printer.write(f"shared_outs{assignments} -> ({printer.types_of(self.results)}) ")
+        printer.region(self.region, arguments=False, terminators=bool(self.results))
+        printer.write(printer.attributes(self, "staticLowerBound", "staticUpperBound", "staticStep"))
 
 
 def _range_fields(ranges: Sequence[Range]) -> dict[str, Sequence[Value | int]]:

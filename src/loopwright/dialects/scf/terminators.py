@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from loopwright.dialects.scf.checks import require_one_block, require_parent
-from loopwright.ir.core import Op
+from typing import TYPE_CHECKING, Self
+
+from loopwright.dialects.scf.checks import require_one_block
+from loopwright.ir.constraints import BOOL
+from loopwright.ir.core import Block, Op
 from loopwright.ir.fields import Bodies, Body, Operand, Operands
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import I1
+
+if TYPE_CHECKING:
+    from loopwright.syntax.op_parser import OpParser
+    from loopwright.syntax.op_printer import OpPrinter
 
 
 class Yield(Op):
@@ -17,10 +23,8 @@ class Yield(Op):
     syntax = "{attrs} (? {values} : {values.type} ?)"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
+    parents = ("scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while")
     values = Operands()
-
-    def verify(self) -> None:
-        require_parent(self, "scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while")
 
 
 class Condition(Op):
@@ -31,10 +35,8 @@ class Condition(Op):
     syntax = "({condition}) {attrs} (? {args} : {args.type} ?)"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
-    condition, args = Operand(I1), Operands()
-
-    def verify(self) -> None:
-        require_parent(self, "scf.while")
+    parents = ("scf.while",)
+    condition, args = Operand(BOOL), Operands()
 
 
 class Reduce(Op):
@@ -44,11 +46,27 @@ class Reduce(Op):
     name = "scf.reduce"
     traits = Traits.TERMINATOR
     effects = Effects.NESTED
+    parents = ("scf.parallel",)
     values = Operands()
     reductions = Bodies()
 
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        values = []
+        if parser.accept("("):
+            values = parser.typed_operands()
+            parser.expect(")")
+        regions = parser.comma_separated(parser.region) if parser.token == "{" else []
+        return cls(values, (), parser.attributes(), regions)
+
+    def print(self, printer: OpPrinter) -> None:
+        printer.write(f"({printer.typed_values(self.operands)}) " if self.operands else " ")
+        for position, region in enumerate(self.regions):
+            printer.write(", " if position else "")
+            printer.region(region)
+        printer.write(printer.attributes(self))
+
     def verify(self) -> None:
-        require_parent(self, "scf.parallel")
         for position in range(len(self.regions)):
             require_one_block(self, position, "reductions")
 
@@ -75,10 +93,10 @@ class ReduceReturn(Op):
     syntax = "{value} {attrs} : {value.type}"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
+    parents = ("scf.reduce",)
     value = Operand()
 
     def verify(self) -> None:
-        require_parent(self, "scf.reduce")
         inputs = self.block.args
         if inputs and inputs[0].type is not self.value.type:
             raise self.error(f"must have type '{inputs[0].type}' (the type of the reduction inputs)")
@@ -89,13 +107,23 @@ class InParallel(Op):
 
     __slots__ = ()
     name = "scf.forall.in_parallel"
-    syntax = "{region} {attrs}"
     traits = Traits.TERMINATOR | Traits.NO_TERMINATOR | Traits.GRAPH_REGIONS | Traits.SINGLE_BLOCK
     effects = Effects.NESTED
+    parents = ("scf.forall",)
     region = Body()
 
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        region = parser.region()
+        region.set_blocks(region.blocks or [Block()])
+        return cls((), (), parser.attributes(), [region])
+
+    def print(self, printer: OpPrinter) -> None:
+        printer.write(" ")
+        printer.region(self.region)
+        printer.write(printer.attributes(self))
+
     def verify(self) -> None:
-        require_parent(self, "scf.forall")
         require_one_block(self, 0, "region")
         if any(op.name != "tensor.parallel_insert_slice" for op in self.region.entry):
             raise self.error("expected only ParallelCombiningOpInterface ops")
