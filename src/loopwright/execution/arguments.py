@@ -6,12 +6,14 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import combinations
+from math import prod
 from numbers import Complex, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from loopwright.execution.storage import storage_size
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.floats import rounder
 from loopwright.ir.layouts import has_identity_layout, may_equal, strides_and_offset
@@ -211,6 +213,8 @@ def _as_array(value: Any) -> Array:
 def _memref(value: Any, type: MemRefType | UnrankedMemRefType) -> Array:
     array = _typed_array(value, type.element.scalar)
     lanes = lane_shape(type.element)
+    if lanes and storage_size(type.element) != array.itemsize * prod(lanes):
+        raise ArgumentError(f"no array can hold elements of type {type.element}, which are padded in memory")
     shape = (type.shape if isinstance(type, MemRefType) else (DYNAMIC,) * (array.ndim - len(lanes))) + lanes
     if array.ndim != len(shape):
         raise ArgumentError(f"expected rank {len(shape)}, got rank {array.ndim} (shape {array.shape})")
@@ -232,7 +236,7 @@ def _check_strides(array: Array, type: MemRefType | UnrankedMemRefType) -> None:
             raise ArgumentError(f"expected a C-contiguous array, got strides {_show(array.strides)} (in bytes)")
         if layout is None:
             return
-    size = array.itemsize * int(np.prod(lane_shape(type.element)))
+    size = array.itemsize * prod(lane_shape(type.element))
     expected = [stride if stride == DYNAMIC else stride * size for stride in layout[0]]
     for extent, stride, wanted in zip(
         array.shape[: array.ndim - len(lane_shape(type.element))], array.strides, expected

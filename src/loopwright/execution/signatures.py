@@ -7,8 +7,19 @@ from collections.abc import Iterator, Mapping
 from loopwright.dialects import func
 from loopwright.execution.arguments import Signature
 from loopwright.ir.core import Op, Value
+from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import MemRefType, UnrankedMemRefType, is_memref
+
+
+def find_function(module: Op, name: str) -> func.Func:
+    """The function with this name, which must have a body."""
+    defined = [op for op in module.children() if isinstance(op, func.Func) and not op.is_declaration]
+    for function in defined:
+        if function.symbol_name == name:
+            return function
+    names = ", ".join(f"@{function.symbol_name}" for function in defined) or "none"
+    raise ExecutionError(f"the module defines no function @{name}; it has {names}")
 
 
 def signature_of(function: func.Func) -> Signature:
