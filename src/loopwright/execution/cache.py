@@ -20,7 +20,6 @@ from typing import Any, TypeVar
 import llvmlite
 
 import loopwright
-from loopwright.ir.interned import Interned
 from loopwright.ir.locations import Source, SourceLoc
 
 T = TypeVar("T")
@@ -101,12 +100,10 @@ def _software() -> tuple[object, ...]:
 
 
 class _Pickler(pickle.Pickler):
-    """Keeps types interned, and of a location only its line."""
+    """Keeps of a location only its line, not the whole source."""
 
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, SourceLoc):
             name, line, column = item.position
             return SourceLoc, (Source("\n" * (line - 1) + item.source.line(line), name), line + column - 2)
-        if isinstance(item, Interned):
-            return type(item).intern, tuple(getattr(item, field) for field in item.__slots__)
         return NotImplemented

@@ -10,7 +10,7 @@ from loopwright.execution.codegen.python_interface import write_interface
 from loopwright.execution.codegen.unit import Unit
 from loopwright.execution.library import Listing
 from loopwright.execution.program import Import, Program
-from loopwright.execution.signatures import find_function, signature_of
+from loopwright.execution.signatures import find_function, public_functions, signature_of
 from loopwright.ir.attributes import StringAttr
 from loopwright.ir.core import Op
 from loopwright.ir.remarks import Remarks
@@ -25,10 +25,6 @@ def private_copy(source: str | builtin.Module, name: str) -> builtin.Module:
         return parse_module(source, name)
     verify(source)
     return source.clone()
-
-
-def public_functions(module: Op) -> list[func.Func]:
-    return [op for op in module.children() if isinstance(op, func.Func) and op.is_public and not op.is_declaration]
 
 
 def optimize(module: builtin.Module, level: int, machine: Machine, fast_math: bool) -> None:

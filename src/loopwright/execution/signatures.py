@@ -12,6 +12,10 @@ from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import MemRefType, UnrankedMemRefType, is_memref
 
 
+def public_functions(module: Op) -> list[func.Func]:
+    return [op for op in module.children() if isinstance(op, func.Func) and op.is_public and not op.is_declaration]
+
+
 def find_function(module: Op, name: str) -> func.Func:
     """The function with this name, which must have a body."""
     defined = [op for op in module.children() if isinstance(op, func.Func) and not op.is_declaration]

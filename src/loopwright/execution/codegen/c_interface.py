@@ -97,15 +97,19 @@ def _to_c(code: Code, parts: Parts, type: Type, by_descriptor: bool) -> list[Reg
     return [_spilled(code, parts, type)]
 
 
-def call_c(code: Code, callee: str, type: FunctionType, arguments: Parts, by_descriptor: bool) -> list[Reg]:
-    """Call a C function, and give the parts of its results."""
+def call_c(code: Code, callee: str | Reg, type: FunctionType, arguments: Parts, by_descriptor: bool) -> list[Reg]:
+    """Call a C function, by its name or address, and give the parts of its results."""
     groups = zip(grouped(arguments, type.inputs), type.inputs)
     passed = [part for parts, input in groups for part in _to_c(code, parts, input, by_descriptor)]
+
+    def call(result: Kind, *operands: Reg) -> Reg:
+        return code.invoke(result, callee.name, operands) if isinstance(callee, Reg) else code.call(result, callee, *operands)
+
     if number := returned_number(type):
-        return [code.cast("trunc", code.invoke(stored_kind(kind_of(number), number), callee, passed), kind_of(number))]
+        return [code.cast("trunc", call(stored_kind(kind_of(number), number), *passed), kind_of(number))]
     offsets = _result_offsets(type.results)
     struct = code.stack_slot(offsets[-1])
-    code.invoke(VOID, callee, [struct, *passed] if type.results else passed)
+    call(VOID, *([struct] if type.results else []), *passed)
     places = zip(offsets, type.results)
     return [part for offset, result in places for part in load_value(code, code.advance(struct, offset), result)]
 

@@ -66,7 +66,7 @@ def _stub(unit: Unit, number: int, external: External) -> None:
     if c_can_pass(type):
         address, in_python = code.load(POINTER, code.advance(table, number + 1, WORD)), code.new_label()
         code.leave_if(code.compare("eq", address, NULL), in_python)
-        done.jump(call_c(code, address.name, type, arguments, external.has_c_interface))
+        done.jump(call_c(code, address, type, arguments, external.has_c_interface))
         code.start(in_python)
     offsets = frame_offsets([*type.inputs, *type.results])
     frame = code.stack_slot(offsets[-1])

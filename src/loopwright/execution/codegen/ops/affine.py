@@ -19,12 +19,12 @@ from loopwright.ir.affine import FLOORDIV, MOD, AffineMap
 
 @emits(affine.Apply)
 def apply(e: Emitter, op: affine.Apply) -> Reg:
-    return evaluate(e, (op.map, op.operands))[0]
+    return evaluate(e, op.bound)[0]
 
 
 @emits(affine.Min, affine.Max)
 def extremum(e: Emitter, op: affine.Min | affine.Max) -> Reg:
-    return extreme(e, "smin" if isinstance(op, affine.Min) else "smax", (op.map, op.operands))
+    return extreme(e, "smin" if isinstance(op, affine.Min) else "smax", op.bound)
 
 
 @emits(affine.For)
@@ -55,29 +55,28 @@ def parallel(e: Emitter, op: affine.Parallel) -> Steps:
     return loops.nest(e, loops.ranges_of(e, op), initial, body)
 
 
-@emits("affine.prefetch")
+@emits(affine.Prefetch)
 def prefetch(e: Emitter, op: affine.Prefetch) -> None:
-    if op.is_data_cache:
-        memref.prefetch_at(e, op, evaluate(e, (op.map, op.indices)))
+    memref.prefetch_at(e, op, evaluate(e, op.subscripts()))
 
 
-@emits("affine.dma_start")
+@emits(affine.DmaStart)
 def start_dma(e: Emitter, op: affine.DmaStart) -> None:
-    raise NotImplementedError
+    memref.transfer(e, op, [(buffer, evaluate(e, subscripts)) for buffer, subscripts in (op.source, op.destination)])
 
 
-@emits("affine.delinearize_index")
+@emits(affine.DelinearizeIndex)
 def delinearize(e: Emitter, op: affine.DelinearizeIndex) -> Parts:
     """The outermost subscript takes whatever the others leave."""
     code, rest, subscripts = e.code, e.one(op.operands[0]), []
-    for size in e.indices(op.mixed_basis)[::-1][: len(op.results) - 1]:
+    for size in e.indices(op.basis)[::-1][: len(op.results) - 1]:
         subscripts.append(combine(code, MOD, rest, size))
         rest = combine(code, FLOORDIV, rest, size)
     return [rest, *reversed(subscripts)]
 
 
-@emits("affine.linearize_index")
+@emits(affine.LinearizeIndex)
 def linearize(e: Emitter, op: affine.LinearizeIndex) -> Reg:
     code, subscripts = e.code, e.each(op.multi_index)
-    sizes = [long(1), *e.indices(op.mixed_basis)][-len(subscripts) :]
+    sizes = [long(1), *e.indices(op.basis)][-len(subscripts) :]
     return reduce(code.add, map(code.multiply, subscripts, row_major(code, sizes)), long(0))

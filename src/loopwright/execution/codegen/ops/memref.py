@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from functools import reduce
 
 import loopwright.execution.codegen.ops.views  # noqa: F401
-from loopwright.dialects import memref
+from loopwright.dialects import affine, memref
 from loopwright.dialects.arith import REDUCTIONS
+from loopwright.dialects.memref.common import ranked
 from loopwright.execution.codegen.code import BIT, FALSE, INT, LONG, NULL, POINTER, VOID, Code, Join, Kind, Reg, long, record
 from loopwright.execution.codegen.data import global_address
 from loopwright.execution.codegen.emitter import CONTEXT, Emitter, Parts, Steps, emits
@@ -43,15 +44,15 @@ def store(e: Emitter, op: Access) -> None:
     store_value(e.code, e.values[value], address_of(e, op), value.type)
 
 
-def prefetch_at(code: Code, address: Reg, is_write: bool, locality: int) -> None:
-    code.call(VOID, "llvm.prefetch.p0", address, INT.constant(is_write), INT.constant(locality), INT.constant(1))
+def prefetch_at(e: Emitter, op: memref.Prefetch | affine.Prefetch, subscripts: Parts) -> None:
+    if op.is_data_cache:
+        address = e.buffer(op.memref).address(e.code, _element(op.memref), subscripts, inside=False)
+        e.code.call(VOID, "llvm.prefetch.p0", address, *map(INT.constant, (op.is_write, op.locality_hint, 1)))
 
 
 @emits(memref.Prefetch)
 def prefetch(e: Emitter, op: memref.Prefetch) -> None:
-    if op.is_data_cache:
-        address = e.buffer(op.memref).address(e.code, _element(op.memref), e.each(op.indices), inside=False)
-        prefetch_at(e.code, address, bool(op.is_write), op.locality_hint)
+    prefetch_at(e, op, e.each(op.indices))
 
 
 def _saturating_product(code: Code, factors: Sequence[Reg]) -> Reg:
@@ -68,7 +69,7 @@ def _saturating_product(code: Code, factors: Sequence[Reg]) -> Reg:
 
 
 def _lay_out(e: Emitter, type: MemRefType, sizes: Parts, symbols: Parts) -> tuple[Descriptor, Reg]:
-    """A descriptor that lacks its pointers, and the bytes that it spans. `offset` may be less than its least."""
+    """A descriptor that lacks its pointers, and the bytes that it spans."""
     code, size = e.code, long(storage_size(type.element))
     if is_row_major(type):
         return Descriptor(NULL, NULL, long(0), sizes, row_major(code, sizes)), _saturating_product(code, [size, *sizes])
@@ -168,26 +169,25 @@ def copy(e: Emitter, op: memref.Copy) -> None:
         store_value(code, value, target.address(code, element, subscripts), element)
 
 
-def transfer(code: Code, source: Reg, target: Reg, element: Type, count: Reg, striding: Parts) -> None:
-    """A DMA, done at once. With a stride, the source gives a run of elements from the start of each stride."""
-    if not striding:
+def transfer(e: Emitter, op: memref.DmaStart | affine.DmaStart, ends: Sequence[tuple[Value, Parts]]) -> None:
+    """A DMA, done at once. Its stride applies to the end in the slower (lower) memory space."""
+    code, element, count = e.code, _element(ends[0][0]), e.one(op.num_elements)
+    source, target = (e.buffer(buffer).address(code, element, subscripts, False) for buffer, subscripts in ends)
+    if not op.striding:
         move(code, source, target, count, element)
         return
-    (stride, run), size = striding, storage_size(element)
-    with code.repeat(0, count) as position:
-        skipped = code.multiply(code.binary("udiv", position, run), stride)
-        place = code.advance(source, code.add(skipped, code.binary("urem", position, run)), size)
-        store_value(code, load_value(code, place, element), code.advance(target, position, size), element)
+    (stride, run), size = e.each(op.striding), storage_size(element)
+    source_space, target_space = (getattr(ranked(buffer).space, "value", 0) for buffer, _ in ends)
+    with code.repeat(0, count) as dense:
+        strided = code.add(code.multiply(code.binary("udiv", dense, run), stride), code.binary("urem", dense, run))
+        read, written = (dense, strided) if source_space > target_space else (strided, dense)
+        value = load_value(code, code.advance(source, read, size), element)
+        store_value(code, value, code.advance(target, written, size), element)
 
 
 @emits(memref.DmaStart)
 def start_dma(e: Emitter, op: memref.DmaStart) -> None:
-    element = _element(op.source[0])
-    source, target = (
-        e.buffer(buffer).address(e.code, element, e.each(subscripts), False)
-        for buffer, subscripts in (op.source, op.destination)
-    )
-    transfer(e.code, source, target, element, e.one(op.num_elements), e.each(op.striding))
+    transfer(e, op, [(buffer, e.each(subscripts)) for buffer, subscripts in (op.source, op.destination)])
 
 
 @emits(memref.DmaWait, "affine.dma_wait")
