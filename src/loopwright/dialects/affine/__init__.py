@@ -1,7 +1,7 @@
 """Loops, conditions and accesses whose bounds and subscripts are affine maps."""
 
 from loopwright.dialects.affine.accesses import AffineAccess, Load, Prefetch, Store, VectorLoad, VectorStore
-from loopwright.dialects.affine.arithmetic import Apply, Extreme, Max, Min
+from loopwright.dialects.affine.arithmetic import Apply, Extreme, Max, Min, composed_apply, materialize
 from loopwright.dialects.affine.control import For, If, Yield
 from loopwright.dialects.affine.dma import DmaStart, DmaWait
 from loopwright.dialects.affine.indices import DelinearizeIndex, LinearizeIndex
@@ -27,6 +27,8 @@ __all__ = [
     "VectorLoad",
     "VectorStore",
     "Yield",
+    "composed_apply",
     "is_valid_dim",
     "is_valid_symbol",
+    "materialize",
 ]

@@ -34,6 +34,15 @@ def place_text(printer: OpPrinter, buffer: Value, subscripts: Bound) -> str:
     return f"{printer.value(buffer)}[{printer.subscripts(*subscripts)}]"
 
 
+def fold_casts(op: Op, keep: Value | None = None) -> bool:
+    """Make the op use the sources of the `memref.cast`s among its operands. True if there were any."""
+    if not any(value.op and value.op.name == "memref.cast" for value in op.operands):
+        return False
+    from loopwright.dialects.memref.casts import bypass_casts
+
+    return bypass_casts(op, keep)
+
+
 def _parse_place(parser: OpParser) -> tuple[list[Value], dict[str, Attribute], MemRefType]:
     """`%buffer[%i + 1] {attrs} : type`: the operands, the attributes with the map, and the type."""
     buffer = parser.operand()
@@ -82,6 +91,9 @@ class AffineAccess(Access):
         verify_operands(self, indices, map.dims)
         if self.is_vector and self.moved_type.scalar is not element:
             raise self.error("requires memref and vector types of the same elemental type")
+
+    def fold(self) -> bool:
+        return fold_casts(self, None if self.results else self.operands[0])
 
     @classmethod
     def _parse_moved_type(cls, parser: OpParser, buffer_type: MemRefType) -> Type:
@@ -187,6 +199,9 @@ class Prefetch(Op):
             raise self.error("too few operands")
         if not all(map(is_valid_dim, self.indices)):
             raise self.error("index must be a valid dimension or symbol identifier")
+
+    def fold(self) -> bool:
+        return fold_casts(self)
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:

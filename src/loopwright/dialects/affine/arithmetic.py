@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
+from loopwright.dialects.affine.composition import simplified
 from loopwright.dialects.affine.validity import is_valid_dim, is_valid_symbol
 from loopwright.ir import codecs
-from loopwright.ir.affine import AffineMap
+from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim, Sym
+from loopwright.ir.attributes import Attribute, IntegerAttr
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import UndefinedBehavior, VerifyError
 from loopwright.ir.fields import Operands, Property, Result
@@ -45,6 +47,17 @@ def parse_inputs(parser: OpParser, map: AffineMap, kind: str = "affine map") -> 
     return operands
 
 
+def _plain_value(expr: AffineExpr, bound: Bound) -> Value | None:
+    """The operand that the expression is, if it is a bare dimension or symbol."""
+    if isinstance(expr, (Dim, Sym)):
+        return bound[1][expr.position + (bound[0].dims if isinstance(expr, Sym) else 0)]
+    return None
+
+
+def _index(constant: Const) -> Attribute:
+    return IntegerAttr(constant.value, INDEX)
+
+
 class MapOp(Op):
     __slots__ = ()
     effects = Effects.MAY_TRAP
@@ -62,6 +75,12 @@ class MapOp(Op):
 
     def own_effects(self) -> int:
         return division_effects(self.map)
+
+    def _folded_results(self) -> list[AffineExpr]:
+        """The map's results, with those that depend only on constants as constants."""
+        known = {n: Const(v.constant) for n, v in zip(self.map.inputs, self.operands) if v.constant is not None}
+        folded = (result.replace(known) if known else result for result in self.map.results)
+        return [new if isinstance(new, Const) else old for new, old in zip(folded, self.map.results)]
 
     def _evaluate_map(self, operands: Sequence[int]) -> list[int]:
         try:
@@ -91,6 +110,14 @@ class Apply(MapOp):
     def evaluate(self, *operands: int) -> int:
         return self._evaluate_map(operands)[0]
 
+    def fold(self) -> Value | Attribute | None:
+        (result,) = self._folded_results()
+        if not isinstance(result, Const) and result.may_trap and all(v.constant is not None for v in self.operands):
+            from loopwright.dialects.values import POISON
+
+            return POISON
+        return _plain_value(self.map.results[0], self.bound) or (_index(result) if isinstance(result, Const) else None)
+
     @classmethod
     def parse(cls, parser: OpParser) -> Self:
         map = parse_map(parser)
@@ -105,12 +132,22 @@ class Extreme(MapOp):
     """The least or the greatest result of a map."""
 
     __slots__ = ()
+    is_max = False
 
     def verify(self) -> None:
         if len(self.operands) != self.map.dims + self.map.symbols:
             raise self.error(COUNT_MISMATCH)
         if not self.map.results:
             raise self.error("affine map expect at least one result")
+
+    def fold(self) -> Value | Attribute | bool | None:
+        results = self._folded_results()
+        if all(isinstance(result, Const) for result in results):
+            return _index(Const((max if self.is_max else min)(result.evaluate(()) for result in results)))
+        if self.map.with_results(results) is not self.map:
+            self.map = self.map.with_results(results)
+            return True
+        return _plain_value(results[0], self.bound) if len(results) == 1 else None
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:
@@ -129,6 +166,24 @@ class Min(Extreme):
 class Max(Extreme):
     __slots__ = ()
     name = "affine.max"
+    is_max = True
 
     def evaluate(self, *operands: int) -> int:
         return max(self._evaluate_map(operands))
+
+
+def materialize(build: Builder, bound: Bound, kind: type[Extreme] = Min) -> Value:
+    """The value of a map, or the `kind` of its results, with the cheapest op that gives it, or with none."""
+    map, operands = bound
+    if len(map.results) > 1:
+        if all(isinstance(result, Const) for result in map.results):
+            return build.constant((max if kind.is_max else min)(map.evaluate(())))
+        return kind.build(build, map, operands).result
+    if map.single_constant is not None:
+        return build.constant(map.single_constant)
+    return _plain_value(map.results[0], bound) or Apply.build(build, map, operands).result
+
+
+def composed_apply(build: Builder, map: AffineMap, operands: Sequence[Value]) -> Value:
+    """`materialize`, after composing the map with its operands and simplifying it."""
+    return materialize(build, simplified((map, operands)))

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.affine.arithmetic import division_effects, parse_inputs
+from loopwright.dialects.affine.composition import canonical, compose, same_bound, simplified, without_duplicates
+from loopwright.dialects.affine.intervals import prune_extremes
 from loopwright.dialects.affine.validity import verify_operands
 from loopwright.ir import codecs
 from loopwright.ir.affine import AffineMap, IntegerSet, Sym
@@ -150,6 +152,26 @@ class For(Loop):
             if any(value.type is not result.type for value, result in zip(values, self.results)):
                 raise self.error(f"mismatch between the types of {what} and results")
 
+    def fold(self) -> Sequence[Value] | bool | None:
+        lower, upper = canonical_extreme(self.lower, is_max=True), canonical_extreme(self.upper, is_max=False)
+        changed = not same_bound(lower, self.lower) or not same_bound(upper, self.upper)
+        if changed:
+            self.lower, self.upper = lower, upper
+        return self._known_results() or changed or None
+
+    def _known_results(self) -> Sequence[Value] | None:
+        """The results of a loop that never runs, or that does nothing but yield."""
+        trips, yielded = self.trip_count, self.body.terminator.operands
+        if trips == 0:
+            return self.inits
+        if self.body.first is not self.body.last or self.induction_variable in yielded:
+            return None
+        initial = dict(zip(self.carried, self.inits))
+        for value, carried in zip(yielded, self.carried):
+            if value is not carried and (trips is None or (trips > 1 and value in initial)):
+                return None
+        return [initial.get(value, value) for value in yielded]
+
     @classmethod
     def parse(cls, parser: OpParser) -> Self:
         counter = parser.argument()
@@ -180,6 +202,13 @@ class For(Loop):
             printer.write(f"iter_args{assignments} -> ({printer.types_of(self.results)}) ")
         printer.region(self.region, arguments=False, terminators=bool(self.results))
         printer.write(printer.attributes(self, "lowerBoundMap", "upperBoundMap", "step"))
+
+
+def canonical_extreme(bound: Bound, is_max: bool) -> Bound:
+    """The simplest form of a lower (`is_max`) or upper bound."""
+    if not bound[1] and len(bound[0].results) == 1:
+        return bound
+    return canonical(without_duplicates(prune_extremes(simplified(bound), is_max)))
 
 
 def _parse_step(parser: OpParser) -> int:
@@ -263,6 +292,15 @@ class If(Op):
         verify_operands(self, self.operands, self.condition.dims)
         if self.results and self.else_block is None:
             raise self.error("must have an else block if defining values")
+
+    def fold(self) -> bool | None:
+        old = self.condition.as_map, self.operands
+        is_composable = any(value.op and value.op.name == "affine.apply" for value in self.operands)
+        map, operands = new = canonical(compose(old) if is_composable else old)
+        if same_bound(new, old):
+            return None
+        self.condition, self.set_inputs = self.condition.with_map(map), operands
+        return True
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from loopwright.dialects.affine.accesses import place_text
+from loopwright.dialects.affine.accesses import fold_casts, place_text
 from loopwright.dialects.affine.validity import is_valid_dim
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.core import Op, Value
@@ -73,7 +73,7 @@ class _Transfer(Op):
             extra -= 1 + map.dims + map.symbols
         if extra not in self.counts_allowed:
             raise self.error("incorrect number of operands")
-        for (role, name), (buffer, (map, indices)) in zip(self.roles.items(), self.places):
+        for (role, name), (buffer, (_, indices)) in zip(self.roles.items(), self.places):
             prefix, mnemonic = f"{role} " if len(self.roles) > 1 else "", self.name.partition(".")[2]
             if not isinstance(buffer.type, MemRefType):
                 raise self.error(f"expected DMA {name} to be of memref type")
@@ -81,6 +81,9 @@ class _Transfer(Op):
                 raise self.error(f"{prefix}index to {mnemonic} must have 'index' type")
             if not all(is_valid_dim(index) for index in indices):
                 raise self.error(f"{prefix}index must be a valid dimension or symbol identifier")
+
+    def fold(self) -> bool:
+        return fold_casts(self)
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:

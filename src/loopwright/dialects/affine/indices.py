@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.ir import codecs
+from loopwright.ir.attributes import Attribute, IntegerAttr
 from loopwright.ir.builder import make
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import UndefinedBehavior
@@ -69,6 +70,15 @@ class _MixedRadix(Op):
         if self.static_basis.count(DYNAMIC) != len(self.fields["dynamic_basis"].values(self)):
             raise self.error(_MARKER_MISMATCH)
 
+    def _fold_basis(self) -> bool:
+        """Make the constant operands of the basis static. True if there were any."""
+        old = self.basis
+        new = [e.constant if isinstance(e, Value) and e.constant and e.constant > 0 else e for e in old]
+        if new != old:
+            for name, value in basis_fields(new).items():
+                setattr(self, name, value)
+        return new != old
+
     def _radices(self, dynamic: Sequence[int]) -> list[int]:
         values = (signed(value, INDEX.width) for value in dynamic)
         return [next(values) if extent == DYNAMIC else extent for extent in self.static_basis][self.has_outer_bound :]
@@ -93,6 +103,9 @@ class DelinearizeIndex(_MixedRadix):
         self._verify_basis("should return an index for each basis element and up to one extra index")
         if any(extent <= 0 and extent != DYNAMIC for extent in self.static_basis):
             raise self.error("no basis element may be statically non-positive")
+
+    def fold(self) -> Value | bool | None:
+        return self._fold_basis() or (self.linear_index if len(self.results) == 1 else None)
 
     def evaluate(self, index: int, *dynamic: int) -> int | tuple[int, ...]:
         index, digits = signed(index, INDEX.width), []
@@ -137,6 +150,11 @@ class LinearizeIndex(_MixedRadix):
 
     def verify(self) -> None:
         self._verify_basis("should be passed a basis element for each index except possibly the first")
+
+    def fold(self) -> Value | Attribute | bool | None:
+        if not self.multi_index:
+            return IntegerAttr(0, INDEX)
+        return self._fold_basis() or (self.multi_index[0] if len(self.multi_index) == 1 else None)
 
     def evaluate(self, *operands: int) -> int:
         count, total = len(self.multi_index), 0

@@ -8,6 +8,7 @@ from struct import iter_unpack, pack
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.dialects.affine.arithmetic import division_effects
+from loopwright.dialects.affine.composition import compose, same_bound
 from loopwright.dialects.affine.control import Yield, new_region, require_block
 from loopwright.dialects.affine.operands import join
 from loopwright.dialects.affine.validity import verify_operands
@@ -145,6 +146,13 @@ class Parallel(Loop):
             raise self.error("a reduction must be specified for each output")
         if not all(_can_reduce(kind, result.type) for kind, result in zip(self.reductions, self.results)):
             raise self.error("result type cannot match reduction attribute")
+
+    def fold(self) -> bool | None:
+        lower, upper = compose(self.lower), compose(self.upper)
+        if same_bound(lower, self.lower) and same_bound(upper, self.upper):
+            return None
+        self.set_bounds(lower, upper)
+        return True
 
     def _verify_side(self, side: str, bound: Bound, groups: Sequence[int]) -> None:
         map, operands = bound
