@@ -92,7 +92,8 @@ class Parallel(Loop):
             raise self.error("constant step operand must be positive")
         if len(counters) != len(steps):
             raise self.error(
-                f"expects the same number of induction variables: {len(counters)} as bound and step values: {len(steps)}"
+                f"expects the same number of induction variables: {len(counters)} "
+                f"as bound and step values: {len(steps)}"
             )
         if any(counter.type is not INDEX for counter in counters):
             raise self.error("expects arguments for the induction variable to be of index type")

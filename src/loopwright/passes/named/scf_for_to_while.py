@@ -1,0 +1,12 @@
+from loopwright.dialects import scf
+from loopwright.ir.core import Op
+from loopwright.passes.registry import Context, any_pass
+from loopwright.transforms.restructure import to_while
+
+
+@any_pass("scf-for-to-while")
+def rewrite_as_while(root: Op, cx: Context) -> None:
+    """Rewrite each `scf.for` as an `scf.while`."""
+    for op in root.walk_post():
+        if isinstance(op, scf.For):
+            to_while(op, cx.remarks)
