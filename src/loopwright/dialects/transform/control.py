@@ -1,0 +1,197 @@
+"""Sequences of transform ops, and the ops that call, repeat and choose them."""
+
+from __future__ import annotations
+
+import collections.abc
+from typing import TYPE_CHECKING, Self
+
+from loopwright.dialects.func import FunctionLike
+from loopwright.dialects.transform.base import ANYTHING, FUNCTIONAL, OPS, Cases, TransformOp
+from loopwright.ir import codecs
+from loopwright.ir.builder import make
+from loopwright.ir.core import Block, Op, Value
+from loopwright.ir.diagnostics import VerifyError
+from loopwright.ir.fields import Bodies, Body, Operand, Operands, OptionalOperand, OptionalProperty, Property, Results
+from loopwright.ir.traits import Traits
+
+if TYPE_CHECKING:
+    from loopwright.ir.symbols import SymbolTables
+    from loopwright.syntax.op_parser import OpParser
+    from loopwright.syntax.op_printer import OpPrinter
+
+_FAILURE_MODE = Cases(["propagate", "suppress"], first=1)
+CONSUMED, READONLY = "transform.consumed", "transform.readonly"
+
+
+def _consumers(handle: Value) -> list[Op]:
+    return [user for user in handle.users if isinstance(user, TransformOp) and handle in user.consumed()]
+
+
+def _verify_yield(op: Op, block: Block) -> None:
+    if [value.type for value in block.terminator.operands] != [result.type for result in op.results]:
+        message = "expects the types of the terminator operands to match the types of the result"
+        raise op.error(message).note("terminator", block.terminator.loc)
+
+
+class Yield(TransformOp):
+    __slots__ = ()
+    name = "transform.yield"
+    syntax = "{values} {attrs} (? : {values.type} ?)"
+    traits = Traits.TERMINATOR
+    values = Operands(ANYTHING)
+
+
+class NamedSequence(FunctionLike):
+    """A schedule that can be called. Each argument is marked as consumed or as read only."""
+
+    __slots__ = ()
+    name = "transform.named_sequence"
+
+    def is_consumed(self, position: int) -> bool:
+        return self.argument_attribute(position, CONSUMED) is not None
+
+    def verify_regions(self) -> None:
+        table = next((op for op in self.ancestors() if op.traits & Traits.SYMBOL_TABLE), None)
+        if table is not None and "transform.with_named_sequence" not in table.attrs:
+            message = "expects the parent symbol table to have the 'transform.with_named_sequence' attribute"
+            raise VerifyError(message, self.loc).note("symbol table operation", table.loc)
+        if self.is_declaration:
+            return
+        end = self.body.entry.terminator
+        if not isinstance(end, Yield):
+            raise VerifyError("expected 'transform.yield' as terminator", self.loc).note("terminator", end.loc)
+        if tuple(value.type for value in end.operands) != self.function_type.results:
+            raise VerifyError("expected terminator to have the types of the parent op's results", end.loc)
+        for argument in self.body.entry.args:
+            self._verify_argument(argument)
+
+    def _verify_argument(self, argument: Value) -> None:
+        position = argument.index
+        if self.is_consumed(position) and self.argument_attribute(position, READONLY) is not None:
+            raise VerifyError(f"argument #{position} cannot be both readonly and consumed", self.loc)
+        if not self.is_consumed(position) and _consumers(argument):
+            raise VerifyError(f"argument #{position} is consumed in the body but is not marked as such", self.loc)
+
+
+class Sequence(TransformOp):
+    """Runs its body on `root`, or on the whole payload if there is none."""
+
+    __slots__ = ()
+    name = "transform.sequence"
+    traits = Traits.SINGLE_BLOCK
+    implicit_terminator = Yield.name
+    root, extra_bindings, values = OptionalOperand(OPS), Operands(ANYTHING), Results(OPS)
+    failure_propagation_mode = Property(_FAILURE_MODE)
+    body = Body()
+
+    def consumed(self) -> collections.abc.Sequence[Value]:
+        return [outer for outer, inner in zip(self.operands, self.body.entry.args) if _consumers(inner)]
+
+    def verify_regions(self) -> None:
+        if not self.body.blocks or not self.body.entry.args:
+            raise self.error("expects the entry block to have at least one argument")
+        arguments = self.body.entry.args
+        if self.operands and [value.type for value in self.operands] != [value.type for value in arguments]:
+            raise self.error("expects the type of the block argument to match the type of the operand")
+        _verify_yield(self, self.body.entry)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        offset, uses, handles = parser.offset, parser.operands(), []
+        if uses:
+            parser.expect(":")
+            types = parser.delimited("(", parser.type) if parser.token == "(" else parser.types()
+            handles = parser.resolve_all(uses, types, offset)
+        fields: dict[str, object] = {"root": handles[:1], "extra_bindings": handles[1:]}
+        fields["values"] = parser.types() if parser.accept("->") else []
+        parser.expect("failures")
+        parser.expect("(")
+        fields["failure_propagation_mode"] = parser.optional_keyword(*_FAILURE_MODE.cases)
+        parser.expect(")")
+        attrs = parser.attributes(keyword=True)
+        sequence = make(cls, {**fields, "body": parser.region((), Yield)})
+        sequence.attrs.update(attrs)
+        return sequence
+
+    def print(self, printer: OpPrinter) -> None:
+        types = printer.types_of(self.operands)
+        handles = f"{printer.values(self.operands)} : {f'({types})' if self.extra_bindings else types}"
+        results = f" -> {printer.types_of(self.results)}" if self.results else ""
+        attributes = printer.attributes(self, "failure_propagation_mode", keyword=True)
+        printer.write(f" {handles if types else ''}{results} failures({self.failure_propagation_mode}){attributes} ")
+        printer.region(self.body, terminators=bool(self.results))
+
+
+class _Calling(TransformOp):
+    __slots__ = ()
+    callee = Property(codecs.SYMBOL, "target")
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        called = symbols.lookup(self, self.callee)
+        if not isinstance(called, NamedSequence):
+            raise self.error("does not reference a named transform sequence")
+        signature = called.function_type
+        for what, given, wanted in ("operands", self.operands, signature.inputs), ("results", self.results, signature.results):
+            if len(given) != len(wanted):
+                raise VerifyError(f"incorrect number of {what} for callee", self.loc)
+
+
+class Include(_Calling):
+    """Calls a named sequence, which consumes the handles that it says it does."""
+
+    __slots__ = ()
+    name = "transform.include"
+    syntax = "{callee} failures({failure_propagation_mode}) ({arguments}) " + FUNCTIONAL
+    arguments, values = Operands(ANYTHING), Results(ANYTHING)
+    failure_propagation_mode = Property(_FAILURE_MODE)
+
+
+class CollectMatching(_Calling):
+    """Calls a named sequence on each op in `root`, and gathers what the calls that succeed yield."""
+
+    __slots__ = ()
+    name = "transform.collect_matching"
+    syntax = "{callee} in {root} " + FUNCTIONAL
+    root, values = Operand(OPS), Results(ANYTHING)
+    callee = Property(codecs.SYMBOL, "matcher")
+
+
+class Foreach(TransformOp):
+    """Runs its body once for each item of its handles, and joins what it yields."""
+
+    __slots__ = ()
+    name = "transform.foreach"
+    syntax = "{targets} (?with_zip_shortest{with_zip_shortest}?) : {targets.type} (? -> {values.type} ?) {body} {attrs}"
+    traits = Traits.SINGLE_BLOCK
+    implicit_terminator = Yield.name
+    targets, values = Operands(ANYTHING), Results(ANYTHING)
+    with_zip_shortest = OptionalProperty(codecs.FLAG)
+    body = Body()
+
+    def consumed(self) -> collections.abc.Sequence[Value]:
+        return [outer for outer, inner in zip(self.operands, self.body.entry.args) if _consumers(inner)]
+
+    def verify_regions(self) -> None:
+        if not self.body.blocks or len(self.body.entry.args) != len(self.operands):
+            raise self.error("expects the same number of targets as the body has block arguments")
+        if len(self.body.entry.terminator.operands) != len(self.results):
+            raise self.error("expects the same number of results as the yield terminator has operands")
+
+
+class Alternatives(TransformOp):
+    """Tries its regions in turn on copies of `scope`, and keeps the copies of the first that succeeds."""
+
+    __slots__ = ()
+    name = "transform.alternatives"
+    syntax = "(? {scope} : {scope.type} ?) (? -> {values.type} ?) {attributes} {alternatives}"
+    traits = Traits.SINGLE_BLOCK | Traits.ISOLATED
+    implicit_terminator = Yield.name
+    consumes = True
+    scope, values = OptionalOperand(OPS), Results(OPS)
+    alternatives = Bodies()
+
+    def verify_regions(self) -> None:
+        for region in self.regions:
+            if not region.blocks or len(region.entry.args) != 1:
+                raise self.error("expects the entry block to have one argument")
+            _verify_yield(self, region.entry)
