@@ -10,7 +10,9 @@ from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import EVERYTHING, FOREIGN
 from loopwright.analysis.trips import entry_condition, runs_at_least_once, trip_count
 from loopwright.analysis.verdicts import Legal, Unknown, Verdict, describe
-from loopwright.dialects import affine
+from loopwright.dialects import affine, memref
+from loopwright.dialects.scf.bodies import types_of
+from loopwright.transforms.loops import move_under
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import total_effects
@@ -89,7 +91,7 @@ class _Hoisting:
         touches = list(memory.touches(op))
         if effects & ~_MOVABLE or not all(isinstance(inner, Access) for inner, _, _ in touches):
             return "it has effects that must happen in every iteration"
-        if any(inner.name.endswith(".prefetch") for inner in op.walk()):
+        if op.find(affine.Prefetch) or op.find(memref.Prefetch):
             return "a prefetch is of use only where it stands"
         if reason := self.policy(op):
             return reason
@@ -130,11 +132,6 @@ def _writes_alone(model: Model, op: Op) -> Verdict:
 
 def _wrap_in_guard(loop: Op) -> Op:
     assert isinstance(loop, affine.For)
-    build, types = Builder.before(loop), [result.type for result in loop.results]
-    guard = affine.If.build(build, *entry_condition(loop), types, with_else=bool(types))
-    build.replace_values(dict(zip(loop.results, guard.results)))
-    loop.move_before(guard.then_block.terminator)
-    guard.then_block.terminator.set_operands(loop.results)
-    if guard.else_block is not None:
-        guard.else_block.terminator.set_operands(loop.initial_values)
+    guard = affine.If.build(Builder.before(loop), *entry_condition(loop), types_of(loop.results), bool(loop.results))
+    move_under(guard, loop)
     return guard

@@ -32,9 +32,9 @@ def tile_parallel(loop: scf.Parallel, sizes: Sequence[int], remarks: Remarks, *,
     trips = [count_trips(*dimension) for dimension in loop.ranges]
     ragged = [count is None or count % size != 0 for count, size in zip(trips, sizes)]
     ends = [
-        build.op(affine.Min, map=_TILE_OR_REST, map_operands=[span, upper, start]).result if is_cut else span
+        affine.Min.build(build, _TILE_OR_REST, [span, upper, start]).result if is_cut and not guarded else span
         for span, upper, start, is_cut in zip(spans, loop.upper_bound, tiles.body.args, ragged)
-    ] if not guarded else spans
+    ]
     points = scf.Parallel.build(build, [zero] * len(sizes), ends, loop.step)
     build = Builder.before(points.body.terminator)
     positions = [build.value(arith.AddI, point, start) for point, start in zip(points.body.args, tiles.body.args)]

@@ -15,7 +15,7 @@ from loopwright.ir.interfaces import Access
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.traits import Effects
 from loopwright.transforms import counters
-from loopwright.transforms.loops import copy_ops, is_too_large
+from loopwright.transforms.loops import copy_ops, require_room
 
 if TYPE_CHECKING:
     from loopwright.analysis.polyhedral import Statement
@@ -31,8 +31,7 @@ def read_ahead(loop: scf.For, distance: int, oracle: Oracle, remarks: Remarks) -
     if distance <= 0 or not stages.reads:
         remarks.missed("pipeline", loop, "it has no read to issue early")
         return loop
-    if is_too_large("pipeline", loop, 2 * distance, remarks):
-        return None
+    require_room(loop, 2 * distance)
 
     def order(statement: Statement) -> list[Linear]:
         is_early = any(reference.op in stages.reads for reference in statement.references)

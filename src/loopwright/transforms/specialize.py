@@ -10,6 +10,7 @@ from loopwright.ir.affine import Const
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.remarks import Remarks
+from loopwright.transforms.loops import require_room
 
 
 def _cap(bound: Value) -> int | None:
@@ -24,6 +25,7 @@ def specialize(loop: scf.For | scf.Parallel, remarks: Remarks) -> bool:
     if len(caps) != len(uppers):
         remarks.missed("specialize", loop, "an upper bound is not an affine.min with a constant")
         return False
+    require_room(loop, 2)
     remarks.passed("specialize", loop, bounds=caps)
     build = Builder.before(loop)
     constants, tests = {}, []

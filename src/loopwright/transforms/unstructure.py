@@ -114,7 +114,7 @@ def _lower_choice(op: Op, rest: Block, build: Builder) -> tuple[list[Block], Seq
     if isinstance(op, scf.If):
         build.op(cf.CondBranch, condition=op.condition, true_dest=op.then_block, false_dest=op.else_block or join)
     elif isinstance(op, scf.IndexSwitch):
-        switch = build.insert(cf.Switch([build.value(arith.IndexCast, op.arg, out=I64)], loc=op.loc))
+        switch = build.op(cf.Switch, flag=build.value(arith.IndexCast, op.arg, out=I64))
         switch.set_cases((blocks[-1], ()), [(case, (block, ())) for case, block in zip(op.cases, blocks)])
     else:
         build.op(cf.Branch, dest=blocks[0])

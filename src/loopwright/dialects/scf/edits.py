@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from loopwright.dialects.scf.parallel import Forall, Parallel
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 
@@ -37,6 +38,15 @@ def inline_reductions(reduce: Op, partial: Sequence[Value], build: Builder) -> l
         build.inline(region.entry, [so_far, value])[0]
         for region, so_far, value in zip(reduce.regions, partial, reduce.operands)
     ]
+
+
+def inline_iteration(loop: Parallel | Forall, build: Builder) -> list[Value]:
+    """Move the body of a loop that runs once here. Returns what replaces its results."""
+    used = [(counter, lower) for counter, (lower, _, _) in zip(loop.body.args, loop.ranges) if counter.users]
+    build.replace_values({counter: as_value(lower, build) for counter, lower in used})
+    for op in loop.body.without_terminator():
+        build.insert(op)
+    return inline_reductions(loop.body.terminator, loop.initial_values, build)
 
 
 def as_value(entry: Value | int, build: Builder) -> Value:

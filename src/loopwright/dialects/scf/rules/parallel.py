@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from loopwright.dialects.scf import Forall, Parallel
 from loopwright.dialects.scf.bodies import as_step, count_trips
-from loopwright.dialects.scf.edits import as_value, inline_reductions, set_results
+from loopwright.dialects.scf.edits import as_value, inline_iteration, set_results
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
 from loopwright.ir.rules import Outcome, canonical
 from loopwright.ir.types import DYNAMIC
 
@@ -48,17 +47,11 @@ def remove_trivial_dimensions(op: Parallel | Forall, build: Builder) -> Outcome:
     if is_mapped or (len(single) == len(trips) and isinstance(op, Forall) and op.results):
         return bool(known)
     if len(single) == len(trips):
-        return _run_once(op, build)
+        return inline_iteration(op, build)
     if single:
         op.set_ranges([dimension for dimension, count in zip(op.ranges, trips) if count != 1])
         op.body.erase_args(counter.index for counter in single)
     return bool(single)
-
-
-def _run_once(op: Parallel | Forall, build: Builder) -> list[Value]:
-    for inner in op.body.without_terminator():
-        build.insert(inner)
-    return inline_reductions(op.body.terminator, op.initial_values, build)
 
 
 @canonical.rule(Parallel)
