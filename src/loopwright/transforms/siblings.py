@@ -45,11 +45,10 @@ def early_user(moved: Op, anchor: Op) -> Op | None:
     return next((user for user in users if (top := moved.block.ancestor_of(user)) and not anchor.is_before(top)), None)
 
 
-def late_operand(moved: Op, anchor: Op) -> tuple[Op, Value] | None:
-    """A use in `moved` of a value that would not exist yet, if that were merged into the earlier `anchor`."""
-    uses = ((op, operand) for op in moved.walk() for operand in op.operands)
-    block = anchor.block
-    return next(((op, v) for op, v in uses if v.op and v.op.parent is block and not v.op.is_before(anchor)), None)
+def late_use(moved: Op, anchor: Op) -> Op | None:
+    """An op in `moved` whose operand would not exist yet, if that were merged into the earlier `anchor`."""
+    sources = ((op, operand.op) for op in moved.walk() for operand in op.operands if operand.op)
+    return next((op for op, source in sources if source.parent is anchor.parent and not source.is_before(anchor)), None)
 
 
 def merge_into(moved: Sibling, anchor: Sibling, oracle: Oracle, remarks: Remarks) -> bool:
@@ -69,8 +68,8 @@ def _check(moved: Sibling, first: Sibling, second: Sibling, oracle: Oracle) -> V
         return Unknown(second, f"does not have the same iterations as {describe(first)}")
     if moved is first and (user := early_user(first, second)):
         return Unknown(user, f"needs the final result of {describe(first)}")
-    if moved is second and (use := late_operand(second, first)):
-        return Unknown(use[0], f"uses a value that does not exist before {describe(first)}")
+    if moved is second and (user := late_use(second, first)):
+        return Unknown(user, f"uses a value that does not exist before {describe(first)}")
     crossed = between(first, second)
     verdict = oracle.commute([first], crossed) if moved is first else oracle.commute(crossed, [second])
     if not verdict or oracle.commute([first], [second]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from loopwright.dialects.transform.base import TransformOp, required_name
@@ -122,17 +122,14 @@ class State:
         holders = filter(None, map(_holder, self.items(handle)))
         return next(((top, op) for op in holders for top in (op, *op.ancestors()) if top in consumed), None)
 
-    def for_each(self, op: Op, apply: Callable[[Op], Sequence[Op] | None]) -> Payloads:
-        """Apply a step to each op of its first handle. Each application gives one op for each result."""
-        gathered: list[list[Op]] = [[] for _ in op.results]
+    def targets(self, op: Op) -> Iterator[Op]:
+        """The ops of a rewriting step's first handle, less those that it erases on the way."""
         for target in self.ops(op.operands[0]):
             if target.contains(op):
                 message = "cannot apply transform to itself (or one of its ancestors)"
                 raise PassError(message, op.loc).note("target payload op", target.loc)
             if self._is_alive(target):
-                for results, made in zip(gathered, apply(target) or ()):
-                    results.append(made)
-        return gathered
+                yield target
 
     def failure(self, op: Op, what: str) -> Silenceable:
         """The failure of a transform that has just declined, with the reason that it gave."""
