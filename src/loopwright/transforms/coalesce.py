@@ -10,7 +10,6 @@ from operator import mul
 from loopwright.analysis import trips
 from loopwright.analysis.verdicts import describe
 from loopwright.dialects import affine, arith, scf
-from loopwright.dialects.affine.composition import folded_apply
 from loopwright.dialects.affine.operands import Inputs
 from loopwright.dialects.scf.bodies import types_of
 from loopwright.ir.affine import AffineMap, Const, Dim, Sym
@@ -77,7 +76,9 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
 
 
 def _is_symbolic(loop: scf.For) -> bool:
-    return counters.is_plain(loop) and all(affine.is_valid_symbol(v) or not affine.is_valid_dim(v) for v in _control(loop))
+    return counters.is_plain(loop) and all(
+        affine.is_valid_symbol(v) or not affine.is_valid_dim(v) for v in _control(loop)
+    )
 
 
 def _hands_values_through(outer: Counted, inner: Counted) -> bool:
@@ -161,10 +162,14 @@ def _recount_scf(band: Sequence[scf.For]) -> list[Value]:
     extents, inside = [upper for _, upper, _ in ranges], build.at(outer.body, outer.body.first)
     if all(map(_is_symbolic, band)):
         inputs = Inputs()
-        total = folded_apply(build, inputs.bound([reduce(mul, [inputs.symbol(extent) for extent in extents])]))
+        total = affine.composed_apply(
+            build, *inputs.bound([reduce(mul, [inputs.symbol(extent) for extent in extents])])
+        )
         basis = [extent if (extent.constant or 0) <= 0 else extent.constant for extent in extents]
         digits = affine.DelinearizeIndex.build(inside, outer.induction_variable, basis).results
-        values = [_rescaled(inside, digit, *_start_and_step(loop)) for digit, loop in zip(digits[::-1], band[::-1])][::-1]
+        values = [_rescaled(inside, digit, *_start_and_step(loop)) for digit, loop in zip(digits[::-1], band[::-1])][
+            ::-1
+        ]
     else:
         total = reduce(lambda lhs, rhs: build.value(arith.MulI, lhs, rhs), extents)
         values = _split_counter(inside, outer.induction_variable, extents, band)
@@ -188,7 +193,7 @@ def _normalized(build: Builder, loop: scf.For) -> tuple[Value, Value, Value]:
     else:
         inputs = Inputs()
         lower, upper, step = map(inputs.symbol, loop.operands[:3])
-        extent = folded_apply(build, inputs.bound([(upper - lower).ceildiv(step)]))
+        extent = affine.composed_apply(build, *inputs.bound([(upper - lower).ceildiv(step)]))
     return build.constant(0, type), extent, build.constant(1, type)
 
 

@@ -12,13 +12,13 @@ from loopwright.analysis.trips import entry_condition, runs_at_least_once, trip_
 from loopwright.analysis.verdicts import Legal, Unknown, Verdict, describe
 from loopwright.dialects import affine, memref
 from loopwright.dialects.scf.bodies import types_of
-from loopwright.transforms.loops import move_under
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import total_effects
 from loopwright.ir.interfaces import Access, Loop
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.traits import Effects, Traits
+from loopwright.transforms.loops import move_under
 
 if TYPE_CHECKING:
     from loopwright.analysis.model import Model
@@ -48,7 +48,9 @@ class _Hoisting:
         self.loop, self.oracle, self.remarks, self.policy = loop, oracle, remarks, policy
         self.may_guard = guard and isinstance(loop, affine.For)
         self.guard: Op | None = None
-        self.staying: list[Op] = []  # the ops passed over so far, and not yet searched for one that may stop the program
+        self.staying: list[
+            Op
+        ] = []  # the ops passed over so far, and not yet searched for one that may stop the program
         self.barrier: Op | None = None
         self.questions = 0
 

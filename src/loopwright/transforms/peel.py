@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from loopwright.analysis import trips
+from loopwright.analysis.indexing import Indexing
+from loopwright.analysis.linear import number
+from loopwright.analysis.ranges import Ranges
 from loopwright.dialects import affine, arith, scf
-from loopwright.dialects.affine.composition import composed, folded_apply
-from loopwright.dialects.affine.operands import Inputs
 from loopwright.dialects.scf.bodies import types_of
-from loopwright.ir.affine import AffineExpr, Const
+from loopwright.ir.affine import AffineMap, Dim, Sym
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.remarks import Remarks
@@ -15,20 +16,9 @@ from loopwright.transforms import counters
 from loopwright.transforms.extremes import simplify_extreme
 from loopwright.transforms.loops import continue_in_copy
 
-
-class _Range(Inputs):
-    """The bounds and step of a loop as affine expressions."""
-
-    def __init__(self, loop: scf.For) -> None:
-        super().__init__()
-        self.lower, self.upper, self.step = map(self.any, loop.operands[:3])
-        self.left_over = (self.upper - self.lower) % self.step
-
-    def is_zero(self, expression: AffineExpr) -> bool:
-        return composed(self.bound([expression]))[0].results == (Const(0),)
-
-    def value(self, build: Builder, expression: AffineExpr) -> Value:
-        return folded_apply(build, self.bound([expression]))
+_LOWER, _UPPER, _STEP = Sym(0), Sym(1), Sym(2)
+_LAST_START = AffineMap(0, 3, [_UPPER - (_UPPER - _LOWER) % _STEP])
+_SECOND_START = AffineMap(0, 3, [_LOWER + _STEP])
 
 
 def _is_affine(loop: scf.For) -> bool:
@@ -49,7 +39,20 @@ def has_whole_steps(loop: scf.For) -> bool:
         return (known[1] - known[0]) % known[2] == 0
     if split := counters.ends_whole_steps(loop.upper_bound, loop.step):
         return loop.lower_bound.constant == 0 if split[1] is None else counters.is_same(split[1], loop.lower_bound)
-    return _is_affine(loop) and (bounds := _Range(loop)).is_zero(bounds.left_over)
+    if not counters.is_plain(loop):
+        return False
+    lower, upper, step = map(Ranges().value, loop.operands[:3])
+    return (upper - lower).divide(step) is not None or _is_multiple_if_nothing_wraps(loop)
+
+
+def _is_multiple_if_nothing_wraps(loop: scf.For) -> bool:
+    """Look through `arith` ops too. Should they wrap around, the loop is only left unpeeled."""
+    product = loop.upper_bound.op
+    if loop.lower_bound.constant == 0 and isinstance(product, arith.MulI) and loop.step in product.operands:
+        return True
+    indexing, step = Indexing(lambda value: False), loop.step.constant
+    lower, upper = indexing.value(loop.lower_bound), indexing.value(loop.upper_bound)
+    return bool(lower and upper and step and step > 0 and (upper - lower) % step == number(0))
 
 
 def is_partial(loop: scf.For) -> bool:
@@ -58,11 +61,15 @@ def is_partial(loop: scf.For) -> bool:
         return 0 < known[1] - known[0] < known[2]
     if split := counters.ends_whole_steps(loop.lower_bound, loop.step):
         end = split[0]
-        return end is loop.upper_bound or (isinstance(end.op, arith.MaxSI | arith.MaxUI) and loop.upper_bound in end.op.operands)
-    if not _is_affine(loop) or has_whole_steps(loop):
+        return end is loop.upper_bound or (
+            isinstance(end.op, arith.MaxSI | arith.MaxUI) and loop.upper_bound in end.op.operands
+        )
+    if not counters.is_plain(loop) or has_whole_steps(loop):
         return False
-    bounds = _Range(loop)
-    return bounds.is_zero(bounds.upper - bounds.lower - bounds.left_over)
+    ranges = Ranges()
+    lower, upper, step = map(ranges.value, loop.operands[:3])
+    ranges.assume(step - 1)
+    return ranges.is_non_negative(step - (upper - lower) - 1)
 
 
 def peel_last(loop: scf.For, remarks: Remarks) -> scf.For | None:
@@ -83,8 +90,8 @@ def peel_last(loop: scf.For, remarks: Remarks) -> scf.For | None:
     if known := _constants(loop):
         split = build.constant(known[1] - (known[1] - known[0]) % known[2], upper.type)
     elif _is_affine(loop):
-        bounds = _Range(loop)
-        split, needs_guard = bounds.value(build, bounds.upper - bounds.left_over), not trips.is_never_negative(loop)
+        split = affine.composed_apply(build, _LAST_START, loop.operands[:3])
+        needs_guard = not trips.is_never_negative(loop)
     else:
         split = counters.last_multiple(build, loop, loop.step)
     partial = continue_in_copy(loop)
@@ -109,8 +116,8 @@ def peel_first(loop: scf.For, remarks: Remarks) -> scf.For | None:
     if known := _constants(loop):
         split = build.constant(known[0] + known[2], upper.type)
     elif _is_affine(loop):
-        bounds = _Range(loop)
-        split, needs_guard = bounds.value(build, bounds.lower + bounds.step), not trips.runs_at_least_once(loop)
+        split = affine.composed_apply(build, _SECOND_START, loop.operands[:3])
+        needs_guard = not trips.runs_at_least_once(loop)
     else:
         extent = build.value(arith.SubI, counters.end_of(build, loop), lower)
         split = build.value(arith.AddI, lower, build.value(arith.MinUI, extent, loop.step))
@@ -123,9 +130,11 @@ def peel_first(loop: scf.For, remarks: Remarks) -> scf.For | None:
 
 def _simplify_extremes(loop: scf.For, upper: Value, is_whole: bool) -> None:
     """Use that `upper` is at least a step away from the counter, or else that it is less."""
-    inputs = Inputs()
-    slack = inputs.any(upper) - inputs.dim(loop.induction_variable) - inputs.any(loop.step)
-    facts = inputs.bound([slack if is_whole else -slack - 1])
+    slack = _UPPER - Dim(0) - _STEP
+    facts = (
+        AffineMap(1, 3, [slack if is_whole else -slack - 1]),
+        [loop.induction_variable, loop.lower_bound, upper, loop.step],
+    )
     for op in loop.find(affine.Extreme):
         simplify_extreme(op, Builder.before(op), facts)
 

@@ -27,7 +27,11 @@ def have_same_iterations(first: Op, second: Op) -> bool:
 def _iterations(loop: Op) -> object:
     assert isinstance(loop, Sibling)
     ranges = [tuple(loop.operands[:3])] if isinstance(loop, scf.For) else loop.ranges
-    kind = loop.attrs.get("unsignedCmp"), loop.attrs.get("mapping"), loop.induction_variables[0].type if ranges else None
+    kind = (
+        loop.attrs.get("unsignedCmp"),
+        loop.attrs.get("mapping"),
+        loop.induction_variables[0].type if ranges else None,
+    )
     return kind, [[as_step(entry) for entry in dimension] for dimension in ranges]
 
 

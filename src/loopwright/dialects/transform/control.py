@@ -131,7 +131,10 @@ class _Calling(TransformOp):
         if not isinstance(called, NamedSequence):
             raise self.error("does not reference a named transform sequence")
         signature = called.function_type
-        for what, given, wanted in ("operands", self.operands, signature.inputs), ("results", self.results, signature.results):
+        for what, given, wanted in (
+            ("operands", self.operands, signature.inputs),
+            ("results", self.results, signature.results),
+        ):
             if len(given) != len(wanted):
                 raise VerifyError(f"incorrect number of {what} for callee", self.loc)
 

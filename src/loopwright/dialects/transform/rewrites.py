@@ -134,7 +134,7 @@ class SimplifyMinMaxAffineOps(_InPlace):
 
 
 class SimplifyBoundedAffineOps(TransformOp):
-    """Simplifies `affine.min` and `affine.max`, given inclusive bounds on the results of some ops."""
+    """Simplifies `affine.min` and `affine.max`, given half-open ranges for the results of some ops."""
 
     __slots__ = ()
     name = "transform.affine.simplify_bounded_affine_ops"

@@ -1,9 +1,9 @@
 from loopwright.ir.core import Op
+from loopwright.ir.effects import total_effects
 from loopwright.ir.interfaces import Loop
+from loopwright.ir.traits import Effects
 from loopwright.passes.registry import Context, any_pass
 from loopwright.transforms.hoist import hoist_invariants
-from loopwright.ir.effects import total_effects
-from loopwright.ir.traits import Effects
 
 
 @any_pass("loop-invariant-code-motion")

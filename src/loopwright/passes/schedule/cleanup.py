@@ -40,7 +40,9 @@ def apply_dce(op: rewrites.ApplyDCE, state: State) -> None:
 def apply_licm(op: rewrites.ApplyLICM, state: State) -> None:
     for target in state.targets(op):
         if not isinstance(target, Loop) and target.name != "scf.while":
-            raise Silenceable("transform applied to the wrong op kind", op.loc).note("when applied to this op", target.loc)
+            raise Silenceable("transform applied to the wrong op kind", op.loc).note(
+                "when applied to this op", target.loc
+            )
         hoist_invariants(target, state.cx.oracle, state.cx.remarks)
 
 
@@ -90,7 +92,7 @@ def simplify_bounded(op: rewrites.SimplifyBoundedAffineOps, state: State) -> Non
                 message = "expected bounded value handle to point to one or multiple single-result index-typed ops"
                 raise PassError(message, op.loc).note("multiple/non-index result", bounded.loc)
             value = inputs.symbol(bounded.results[0])
-            facts += [value - lower, -value + upper]
+            facts += [value - lower, -value + upper - 1]
     _simplify_extremes(op, state, inputs.bound(facts))
 
 

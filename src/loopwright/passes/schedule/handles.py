@@ -104,7 +104,9 @@ def get_consumers(op: handles.GetConsumersOfResult, state: State) -> Payloads:
     targets = state.ops(op.target)
     if len(targets) > 1:
         raise PassError("handle must be mapped to exactly one payload op", op.loc)
-    return [[user for target in targets for user in reversed(_at(target.results, op.result_number, op, target)[1].users)]]
+    return [
+        [user for target in targets for user in reversed(_at(target.results, op.result_number, op, target)[1].users)]
+    ]
 
 
 @step(handles.Cast, handles.MergeHandles)
@@ -124,7 +126,9 @@ def split(op: handles.SplitHandle, state: State) -> Payloads:
     too_many = len(items) > count and op.overflow_result is None
     too_few = len(items) < count and op.fail_on_payload_too_small and (items or not op.pass_through_empty_handle)
     if too_many or too_few:
-        raise Silenceable(f"the handle expected to contain {count} payloads but it contains {len(items)} payloads", op.loc)
+        raise Silenceable(
+            f"the handle expected to contain {count} payloads but it contains {len(items)} payloads", op.loc
+        )
     parts: list[list[Item]] = [items[position : position + 1] for position in range(count)]
     if op.overflow_result is not None:
         parts[op.overflow_result] += items[count:]

@@ -13,13 +13,13 @@ from loopwright.ir.interfaces import Loop
 from loopwright.passes.schedule.state import Payloads, Silenceable, State, step
 from loopwright.transforms import restructure, siblings
 from loopwright.transforms.coalesce import coalesce
-from loopwright.transforms.jam import unroll_and_jam
 from loopwright.transforms.loops import Counted, promote
 from loopwright.transforms.outline import outline
 from loopwright.transforms.peel import peel_first, peel_last
 from loopwright.transforms.read_ahead import read_ahead
 from loopwright.transforms.subsets import hoist_subsets
 from loopwright.transforms.unroll import unroll
+from loopwright.transforms.unroll_jam import unroll_and_jam
 
 
 def _counted(op: Op, target: Op, what: str) -> Counted:
@@ -54,9 +54,13 @@ def run_unroll(op: rewrites.LoopUnroll, state: State) -> None:
 
 @step(rewrites.LoopUnrollAndJam)
 def run_unroll_and_jam(op: rewrites.LoopUnrollAndJam, state: State) -> None:
+    remarks = state.cx.remarks
     for target in state.targets(op):
         loop = _counted(op, target, "failed to unroll and jam")
-        if not unroll_and_jam(loop, op.factor, state.cx.oracle, state.cx.remarks):
+        remarks.passed("unroll-and-jam", loop, factor=op.factor)  # while the loop still has a place
+        if not (verdict := unroll_and_jam(loop, op.factor, state.cx.oracle)):
+            remarks.pop()
+            remarks.missed("unroll-and-jam", loop, verdict)
             raise state.failure(op, "failed to unroll and jam")
 
 
@@ -65,7 +69,9 @@ def run_promote(op: rewrites.LoopPromoteIfOneIteration, state: State) -> None:
     remarks = state.cx.remarks
     for target in state.targets(op):
         if not isinstance(target, Loop):
-            raise Silenceable("transform applied to the wrong op kind", op.loc).note("when applied to this op", target.loc)
+            raise Silenceable("transform applied to the wrong op kind", op.loc).note(
+                "when applied to this op", target.loc
+            )
         remarks.passed("promote", target)  # while the loop still has a place
         if not promote(target):
             remarks.pop()
