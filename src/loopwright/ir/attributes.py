@@ -7,7 +7,19 @@ from typing import Self
 
 from loopwright.ir.interned import Interned
 from loopwright.ir.text import Printable
-from loopwright.ir.types import I1, I64, FloatType, IndexType, IntegerType, ShapedType, Type, signed, unsigned
+from loopwright.ir.types import (
+    I1,
+    I64,
+    ComplexType,
+    FloatType,
+    IndexType,
+    IntegerType,
+    ShapedType,
+    Type,
+    bit_width,
+    signed,
+    unsigned,
+)
 
 
 class Attribute(Interned, Printable):
@@ -108,7 +120,7 @@ class DenseArrayAttr(Attribute):
 class DenseElementsAttr(Attribute):
     """`dense<...>`: little-endian elements in row-major order, each padded to whole bytes.
 
-    A splat holds one element. Not interned, as it may be huge: compare with `==`.
+    A splat holds one element; equal elements become one. Not interned, as it may be huge: compare with `==`.
     """
 
     __slots__ = ("data", "type")
@@ -117,14 +129,88 @@ class DenseElementsAttr(Attribute):
 
     def __new__(cls, data: bytes, type: ShapedType) -> Self:
         made = object.__new__(cls)
-        made.data, made.type = data, type
+        size = element_size(type.element)
+        is_splat = data.startswith(memoryview(data)[size:])
+        made.data, made.type = data[:size] if is_splat else data, type
         return made
+
+    @property
+    def is_splat(self) -> bool:
+        return len(self.data) == element_size(self.type.element)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DenseElementsAttr) and self.type is other.type and self.data == other.data
 
     def __hash__(self) -> int:
         return hash((self.data, self.type))
+
+
+class DenseStringsAttr(Attribute):
+    """`dense<["a", "b"]>`, for elements that are not numbers. A splat holds one string."""
+
+    __slots__ = ("values", "type")
+    values: tuple[str, ...]
+    type: ShapedType
+
+    def __new__(cls, values: Iterable[str], type: ShapedType) -> Self:
+        values = tuple(values)
+        return cls.intern(values[:1] if len(set(values)) == 1 else values, type)
+
+    @property
+    def is_splat(self) -> bool:
+        return len(self.values) == 1
+
+
+class SparseElementsAttr(Attribute):
+    """`sparse<indices, values>`: zero but for the listed elements."""
+
+    __slots__ = ("indices", "values", "type")
+    indices: DenseElementsAttr
+    values: DenseElementsAttr | DenseStringsAttr
+    type: ShapedType
+
+    def __new__(cls, indices: DenseElementsAttr, values: DenseElementsAttr | DenseStringsAttr, type: ShapedType) -> Self:
+        return cls.intern(indices, values, type)
+
+
+class Resource:
+    """A named blob from the `{-# ... #-}` section of a file. `data` is None if the file left it out."""
+
+    __slots__ = ("name", "alignment", "data")
+
+    def __init__(self, name: str, data: bytes | None = None, alignment: int = 1) -> None:
+        self.name, self.data, self.alignment = name, data, alignment
+
+
+class DenseResourceAttr(Attribute):
+    """`dense_resource<name>`. Not interned, as that would keep the blob alive: compare with `==`."""
+
+    __slots__ = ("resource", "type")
+    resource: Resource
+    type: ShapedType
+
+    def __new__(cls, resource: Resource, type: ShapedType) -> Self:
+        made = object.__new__(cls)
+        made.resource, made.type = resource, type
+        return made
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DenseResourceAttr) and self.type is other.type and self.resource is other.resource
+
+    def __hash__(self) -> int:
+        return hash((self.resource, self.type))
+
+
+class DistinctAttr(Attribute):
+    """`distinct[0]<value>`: equal to nothing but itself."""
+
+    __slots__ = ("value",)
+    value: Attribute
+
+    def __new__(cls, value: Attribute) -> Self:
+        made = object.__new__(cls)
+        made.value = value
+        return made
 
 
 class StridedLayout(Attribute):
@@ -149,3 +235,25 @@ class DialectAttr(Attribute):
 
 
 UNIT, FALSE, TRUE = UnitAttr(), IntegerAttr(0, I1), IntegerAttr(1, I1)
+ELEMENTS = (DenseElementsAttr, DenseStringsAttr, SparseElementsAttr, DenseResourceAttr)
+"""The attributes that give the elements of a shaped type."""
+
+
+def element_size(element: Type) -> int:
+    """The bytes that one element takes in a `DenseElementsAttr`."""
+    if isinstance(element, ComplexType):
+        return 2 * element_size(element.element)
+    return max((bit_width(element) + 7) // 8, 1)
+
+
+def parts(item: Attribute | Type) -> list[Attribute | Type]:
+    """The attributes and types directly inside one, in order."""
+    found: list[Attribute | Type] = []
+    pending = [getattr(item, name) for name in reversed(item.__slots__)]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, (Attribute, Type)):
+            found.append(part)
+        elif isinstance(part, tuple):
+            pending += reversed(part)
+    return found

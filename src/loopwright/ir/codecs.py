@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from loopwright.ir.attributes import (
     TypeAttr,
 )
 from loopwright.ir.fields import Codec
-from loopwright.ir.types import I1, I32, I64, INDEX, Type
+from loopwright.ir.types import I1, I32, I64, INDEX, IntegerType, Type
 
 A = TypeVar("A", bound=Attribute)
 _value = attrgetter("value")
@@ -34,31 +34,42 @@ def raw(kind: type[A], description: str) -> Codec[A]:
     return Codec(description, lambda a: isinstance(a, kind), _same, _same)
 
 
-def integer(type: Type, description: str) -> Codec[int]:
-    return Codec(
-        description, lambda a: isinstance(a, IntegerAttr) and a.type is type, _value, lambda n: IntegerAttr(n, type)
-    )
+class Integer(Codec[int]):
+    """An integer of one type, for which `valid` holds. A custom form leaves the type out."""
+
+    def __init__(self, type: Type, description: str, valid: Callable[[int], bool] = lambda value: True) -> None:
+        self.type = type
+        super().__init__(
+            description,
+            lambda a: isinstance(a, IntegerAttr) and a.type is type and valid(a.value),
+            _value,
+            lambda value: IntegerAttr(value, type),
+        )
 
 
-def integers(type: Type, description: str) -> Codec[tuple[int, ...]]:
-    return Codec(
-        description,
-        lambda a: isinstance(a, DenseArrayAttr) and a.element is type,
-        attrgetter("values"),
-        lambda values: DenseArrayAttr(values, type),
-    )
+class Integers(Codec[tuple[int, ...]]):
+    """`array<type: 1, 2>`. A custom form shows it as `[1, 2]`."""
+
+    def __init__(self, type: Type, description: str) -> None:
+        self.type = type
+        super().__init__(
+            description,
+            lambda a: isinstance(a, DenseArrayAttr) and a.element is type,
+            attrgetter("values"),
+            lambda values: DenseArrayAttr(values, type),
+        )
 
 
 class Enum(Codec[str]):
-    """One of `cases`, written as a keyword and stored as its position (an i64)."""
+    """One of `cases`, written as a keyword and stored as its position."""
 
-    def __init__(self, cases: Sequence[str]) -> None:
+    def __init__(self, cases: Sequence[str], type: IntegerType = I64) -> None:
         self.cases = cases
         super().__init__(
-            f"allowed 64-bit signless integer cases: {', '.join(map(str, range(len(cases))))}",
-            lambda a: isinstance(a, IntegerAttr) and a.type is I64 and 0 <= a.value < len(cases),
+            f"allowed {type.width}-bit signless integer cases: {', '.join(map(str, range(len(cases))))}",
+            lambda a: isinstance(a, IntegerAttr) and a.type is type and 0 <= a.value < len(cases),
             lambda a: cases[a.value],
-            lambda case: IntegerAttr(cases.index(case)),
+            lambda case: IntegerAttr(cases.index(case), type),
         )
 
 
@@ -75,16 +86,17 @@ class Keywords(Codec[str]):
         )
 
 
+integer, integers = Integer, Integers
 ANY = raw(Attribute, "any attribute")
 ARRAY = raw(ArrayAttr, "array attribute")
 MAP = raw(AffineMap, "AffineMap attribute")
 SET = raw(IntegerSet, "IntegerSet attribute")
-BOOL = integer(I1, "bool attribute")
-INT32 = integer(I32, "32-bit signless integer attribute")
-INT64 = integer(I64, "64-bit signless integer attribute")
-INDEX_VALUE = integer(INDEX, "index attribute")
-INT32S = integers(I32, "i32 dense array attribute")
-INT64S = integers(I64, "i64 dense array attribute")
+BOOL = Integer(I1, "bool attribute")
+INT32 = Integer(I32, "32-bit signless integer attribute")
+INT64 = Integer(I64, "64-bit signless integer attribute")
+INDEX_VALUE = Integer(INDEX, "index attribute")
+INT32S = Integers(I32, "i32 dense array attribute")
+INT64S = Integers(I64, "i64 dense array attribute")
 FLAG: Codec[bool] = Codec("unit attribute", lambda a: a is UNIT, bool, lambda on: UNIT if on else None)
 STRING: Codec[str] = Codec("string attribute", lambda a: isinstance(a, StringAttr), _value, StringAttr)
 TYPE: Codec[Type] = Codec("any type attribute", lambda a: isinstance(a, TypeAttr), _value, TypeAttr)

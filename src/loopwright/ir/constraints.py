@@ -28,7 +28,7 @@ def is_signless_or_index(type: Type) -> bool:
 
 
 def instance_of(description: str, *kinds: type[Type]) -> Constraint:
-    return Constraint(description, lambda type: isinstance(type, kinds))
+    return Constraint(description, lambda type: isinstance(type, kinds), kinds[0] if len(kinds) == 1 else Type)
 
 
 def any_of(*choices: Constraint) -> Constraint:
@@ -45,6 +45,7 @@ def vector_of(element: Constraint) -> Constraint:
     return Constraint(
         f"vector of {element.description} values",
         lambda type: isinstance(type, VectorType) and element.accepts(type.element),
+        VectorType,
     )
 
 
@@ -58,6 +59,7 @@ FLOAT = instance_of("floating-point", FloatType)
 COMPLEX = Constraint(
     "complex type with floating-point elements",
     lambda type: isinstance(type, ComplexType) and isinstance(type.element, FloatType),
+    ComplexType,
 )
 
 BOOL_LIKE = like("bool-like", BOOL)

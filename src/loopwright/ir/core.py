@@ -222,7 +222,11 @@ class Op(Printable):
         return [op for op in self.walk() if isinstance(op, kind)]
 
     def error(self, message: str) -> VerifyError:
-        return VerifyError(f"'{self.name}' op {message}", self.loc)
+        return self.plain_error(f"'{self.name}' op {message}")
+
+    def plain_error(self, message: str) -> VerifyError:
+        """Like `error`, without the op's name."""
+        return VerifyError(message, self.loc, self)
 
     # Editing
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from loopwright.ir.locations import UNKNOWN, Location, SourceLoc
+
+if TYPE_CHECKING:
+    from loopwright.ir.core import Op
 
 
 class Diagnostic:
@@ -28,13 +31,18 @@ class Error(Exception):
     def __init__(self, message: str, loc: Location = UNKNOWN) -> None:
         super().__init__(message)
         self.diagnostic = Diagnostic("error", message, loc)
+        self.diagnostics = [self.diagnostic]  # with the further errors that were found along with it
 
     def note(self, message: str, loc: Location | None = None) -> Self:
         self.diagnostic.notes.append(Diagnostic("note", message, loc or self.diagnostic.loc))
         return self
 
+    def also(self, *others: Error) -> Self:
+        self.diagnostics += [diagnostic for other in others for diagnostic in other.diagnostics]
+        return self
+
     def __str__(self) -> str:
-        return str(self.diagnostic)
+        return "\n".join(map(str, self.diagnostics))
 
 
 class ParseError(Error):
@@ -43,6 +51,10 @@ class ParseError(Error):
 
 class VerifyError(Error):
     """The IR breaks a rule of one of its ops."""
+
+    def __init__(self, message: str, loc: Location = UNKNOWN, op: Op | None = None) -> None:
+        super().__init__(message, loc)
+        self.op = op
 
 
 class PassError(Error):

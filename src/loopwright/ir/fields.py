@@ -5,8 +5,9 @@ One declaration serves attribute access, `Builder.op`, the verifier and the decl
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from loopwright.ir.attributes import Attribute, DenseArrayAttr
@@ -24,12 +25,15 @@ def per_kind(function: F) -> F:
 
 
 class Constraint:
-    """A set of types, with the words that the verifier uses for it."""
+    """A set of types, with the words that the verifier uses for it.
 
-    __slots__ = ("description", "accepts")
+    If all of them are of one class, `kind`, a declarative format refuses any other class as it reads the type.
+    """
 
-    def __init__(self, description: str, accepts: Callable[[Type], bool]) -> None:
-        self.description, self.accepts = description, accepts
+    __slots__ = ("description", "accepts", "kind")
+
+    def __init__(self, description: str, accepts: Callable[[Type], bool], kind: type[Type] = Type) -> None:
+        self.description, self.accepts, self.kind = description, accepts, kind
 
 
 class Field:
@@ -40,12 +44,15 @@ class Field:
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
+        self._fixed_spans: dict[type[Op], tuple[int, int]] = {}
 
     def span(self, op: Op) -> tuple[int, int]:
         """Where this field lies in the op's operands, results, regions or successors."""
+        if fixed := self._fixed_spans.get(type(op)):
+            return fixed
         position, fields, flexible = _layout(type(op), self.role, self.name)
-        if not flexible:
-            return position, position + 1
+        if not flexible or position < flexible[0]:
+            return self._fixed_spans.setdefault(type(op), (position, position + 1))
         if len(flexible) > 1:
             segments = op.attrs[SEGMENTS]
             assert isinstance(segments, DenseArrayAttr)
@@ -83,6 +90,15 @@ def defaults_of(kind: type[Op]) -> dict[str, Attribute]:
     return {field.key: field.default for field in fields_of(kind, "attrs") if field.default is not None}
 
 
+_type_of = attrgetter("type")
+
+
+def shape_of(op: Op) -> Hashable:
+    """All that an op's declaration looks at, besides regions and successors. Most ops repeat an earlier one's."""
+    results = op.results
+    return type(op), len(results), *map(_type_of, op.operands + results), *op.attrs.items()
+
+
 def flatten_operands(kind: type[Op], groups: Sequence[Sequence[Value]], attrs: dict[str, Attribute]) -> list[Value]:
     """The operand list for one group of values per field. Records the group sizes in `attrs` if they are needed."""
     if has_segments(kind):
@@ -99,8 +115,8 @@ class Typed(Field):
     """An operand or result.
 
     `type` is the one type it has, or a constraint. With `like`, its type follows from that of another
-    field, through `via` if given; it then need not be written or passed. `effect` is what the op does to
-    this buffer.
+    field, through `via` if given; it then need not be written or passed, and `mismatch` is the verifier's
+    message for another type. `effect` is what the op does to this buffer.
     """
 
     def __init__(
@@ -109,9 +125,10 @@ class Typed(Field):
         *,
         like: str | None = None,
         via: Callable[[Any], Type] | None = None,
+        mismatch: str = "",
         effect: int = 0,
     ) -> None:
-        self.type, self.like, self.via, self.effect = type, like, via, effect
+        self.type, self.like, self.via, self.mismatch, self.effect = type, like, via, mismatch, effect
 
     def infer(self, known: Mapping[str, Type]) -> Type | None:
         """This field's type, given those of other fields by name."""

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import sys
 
+from loopwright.ir.diagnostics import LimitError
+from loopwright.ir.locations import Location
+
 MAX_NESTING = 2_000
 """Regions within regions."""
 
@@ -19,6 +22,9 @@ MAX_INTEGER_WIDTH = 2**24 - 1
 MAX_LITERAL_DIGITS = 20_000
 """The length of a number in the text."""
 
+MAX_ALIAS_EXPANSION = 2**26
+"""The characters by which writing out the aliases in one alias definition may lengthen it."""
+
 MAX_UNROLLED_OPS = 1_000_000
 """The ops that unrolling one loop may make."""
 
@@ -31,10 +37,12 @@ SHALLOW = 16
 _FRAMES_PER_LEVEL = 12
 
 
-def allow_deep_recursion() -> None:
-    """Make room on Python's stack for input at the limits. Called on meeting something deeper than `SHALLOW`.
+def check_depth(depth: int, limit: int, what: str, loc: Location) -> None:
+    """Refuse a depth past `limit`, or else make room on Python's stack for it. Needed only past `SHALLOW`.
 
     The room is never taken back, as another thread may be using it.
     """
+    if depth > limit:
+        raise LimitError(f"{what} are nested more than {limit} deep, which is the limit", loc)
     levels = MAX_NESTING + MAX_ATTRIBUTE_NESTING + MAX_EXPRESSION_DEPTH
     sys.setrecursionlimit(max(sys.getrecursionlimit(), levels * _FRAMES_PER_LEVEL))

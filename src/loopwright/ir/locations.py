@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -64,4 +65,76 @@ class SourceLoc(Location):
         return self.source.name, *self.source.position(self.offset)
 
 
+class FileLoc(Location):
+    """`"file":line:column`, with the end of its range; a point ends where it starts."""
+
+    __slots__ = ("file", "line", "column", "end_line", "end_column")
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def __new__(cls, file: str, line: int, column: int, end: tuple[int, int] | None = None) -> Self:
+        return cls.intern(file, line, column, *(end or (line, column)))
+
+    @property
+    def position(self) -> tuple[str, int, int]:
+        return self.file, self.line, self.column
+
+
+class NameLoc(Location):
+    __slots__ = ("name", "child")
+    name: str
+    child: Location
+
+    def __new__(cls, name: str, child: Location) -> Self:
+        return cls.intern(name, child)
+
+    @property
+    def position(self) -> tuple[str, int, int] | None:
+        return self.child.position
+
+
+class CallSiteLoc(Location):
+    __slots__ = ("callee", "caller")
+    callee: Location
+    caller: Location
+
+    def __new__(cls, callee: Location, caller: Location) -> Self:
+        return cls.intern(callee, caller)
+
+    @property
+    def position(self) -> tuple[str, int, int] | None:
+        return self.callee.position
+
+
+class FusedLoc(Location):
+    """Several locations as one. Make it with `fuse`."""
+
+    __slots__ = ("metadata", "members")
+    metadata: Attribute | None
+    members: tuple[Location, ...]
+
+    def __new__(cls, members: Iterable[Location], metadata: Attribute | None = None) -> Self:
+        return cls.intern(metadata, tuple(members))
+
+    @property
+    def position(self) -> tuple[str, int, int] | None:
+        return next(filter(None, (member.position for member in self.members)), None)
+
+
 UNKNOWN = UnknownLoc()
+
+
+def fuse(locations: Iterable[Location], metadata: Attribute | None = None) -> Location:
+    """One location for several, without repeats, unknown members or needless nesting."""
+    members: dict[Location, None] = {}
+    for location in locations:
+        if isinstance(location, FusedLoc) and location.metadata is metadata:
+            members.update(dict.fromkeys(location.members))
+        elif location is not UNKNOWN:
+            members[location] = None
+    if metadata is None and len(members) < 2:
+        return next(iter(members), UNKNOWN)
+    return FusedLoc(members or [UNKNOWN], metadata)

@@ -9,6 +9,12 @@ def to_text(item: object) -> str:
     return text
 
 
+def describe(op: object) -> str:
+    """An op that may be invalid, as a diagnostic shows it."""
+    text: str = import_module("loopwright.syntax.printer").describe(op)
+    return text
+
+
 class Printable:
     __slots__: tuple[str, ...] = ()
 

@@ -193,6 +193,15 @@ def is_memref(type: Type) -> bool:
     return isinstance(type, (MemRefType, UnrankedMemRefType))
 
 
+def compatible_shapes(first: Type, second: Type) -> bool:
+    """Whether two types may have the same shape at run time. One without a rank may have any."""
+    if isinstance(first, VectorType) and isinstance(second, VectorType) and first.scalable != second.scalable:
+        return False
+    if not isinstance(first, ShapedType) or not isinstance(second, ShapedType):
+        return True
+    return first.rank == second.rank and all(a == b or DYNAMIC in (a, b) for a, b in zip(first.shape, second.shape))
+
+
 def bit_width(type: Type) -> int:
     """The bits in a value of an integer, index, float, complex or vector type."""
     if isinstance(type, ComplexType):

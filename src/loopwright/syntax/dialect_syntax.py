@@ -10,17 +10,26 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from loopwright.ir.types import Type
     from loopwright.syntax.attribute_parser import AttributeParser
 
 BodyReader = Callable[["AttributeParser"], str]
 
 ATTRIBUTES: dict[str, BodyReader | None] = {}
+ATTRIBUTE_TYPES: dict[str, Callable[[str], Type]] = {}
 TYPES: dict[str, BodyReader | None] = {}
 
 
-def declare_attribute(name: str, read_body: BodyReader | None = None) -> None:
-    """Declare `#name<body>`, or plain `#name` if there is no reader. `name` may be a dialect's alone."""
+def declare_attribute(
+    name: str, read_body: BodyReader | None = None, type_of: Callable[[str], Type] | None = None
+) -> None:
+    """Declare `#name<body>`, or plain `#name` if there is no reader. `name` may be a dialect's alone.
+
+    With `type_of`, the attribute has the type that follows from its body.
+    """
     ATTRIBUTES[name] = read_body
+    if type_of:
+        ATTRIBUTE_TYPES[name] = type_of
 
 
 def declare_type(name: str, read_body: BodyReader | None = None) -> None:

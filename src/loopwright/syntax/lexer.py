@@ -9,17 +9,17 @@ from typing import TypeVar
 from loopwright.ir import limits
 from loopwright.ir.diagnostics import LimitError, ParseError
 from loopwright.ir.locations import Source, SourceLoc
-from loopwright.syntax.literals import parse_decimal, unquote
+from loopwright.syntax.literals import parse_natural, unquote
 
 T = TypeVar("T")
 
 SPACE = r"[ \t\r\n\0]*+(?://[^\r\n]*+[ \t\r\n\0]*+)*+"
 SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
 KEYWORD = r"[A-Za-z_][\w$.]*+"
-_STRING = r'"[^"\\\n\v\f]*+(?:\\(?:["\\nt]|[0-9a-fA-F]{2})[^"\\\n\v\f]*+)*+'
+STRING = r'"[^"\\\n\v\f]*+(?:\\(?:["\\nt]|[0-9a-fA-F]{2})[^"\\\n\v\f]*+)*+'
 _TOKEN = re.compile(
     rf"""{SPACE}({KEYWORD}|\{{-\#|\#-\}}|[%^#!]{SUFFIX}|->|[-,:=()<>\[\]{{}}+*?|/]|0x[0-9a-fA-F]++"""
-    rf"""|\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?|@?{_STRING}"|@{KEYWORD}|\.\.\.|)""",
+    rf"""|\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?|@?{STRING}"|@{KEYWORD}|\.\.\.|)""",
     re.ASCII,
 )
 CLOSERS = {"(": ")", "[": "]", "<": ">", "{": "}"}
@@ -43,7 +43,6 @@ class Lexer:
         self.token = ""
         self.offset = self.end = 0
         self.error_prefix = ""
-        self._depth = 0
         self.advance()
 
     def advance(self) -> str:
@@ -91,25 +90,11 @@ class Lexer:
 
     def _bad_token(self) -> ParseError:
         start = self.offset + self.text.startswith('@"', self.offset)
-        if string := re.compile(_STRING).match(self.text, start):
+        if string := re.compile(STRING).match(self.text, start):
             if self.text.startswith("\\", string.end()):
                 return self.plain_error("unknown escape in string literal", string.end())
             return self.plain_error("expected '\"' in string literal", string.end())
         return self.plain_error(_BAD_TOKENS.get(self.text[start], "unexpected character"), start)
-
-    def nested(self, read: Callable[[], T]) -> T:
-        """Read a part of a type or attribute, within the limit on their depth."""
-        self._depth += 1
-        if self._depth > limits.SHALLOW:
-            self.check_depth(self._depth, limits.MAX_ATTRIBUTE_NESTING, "types and attributes")
-        found = read()
-        self._depth -= 1
-        return found
-
-    def check_depth(self, depth: int, limit: int, what: str) -> None:
-        if depth > limit:
-            raise LimitError(f"{what} are nested more than {limit} deep, which is the limit", self.loc())
-        limits.allow_deep_recursion()
 
     # Punctuation and keywords
 
@@ -156,8 +141,7 @@ class Lexer:
         """The value of the current token, which is an integer."""
         if len(self.token) > limits.MAX_LITERAL_DIGITS:
             raise LimitError(f"a number has more than {limits.MAX_LITERAL_DIGITS} digits, the limit", self.loc())
-        token = self.advance()
-        return int(token, 16) if token.startswith("0x") else parse_decimal(token)
+        return parse_natural(self.advance())
 
     def optional_integer(self) -> int | None:
         """A 64-bit integer with an optional sign."""

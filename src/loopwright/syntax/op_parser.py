@@ -40,6 +40,10 @@ class OpParser(AttributeParser):
         """Read ops into `block` up to the next label or closing brace."""
         raise NotImplementedError
 
+    def operation(self) -> Op:
+        """Read one op, with the names of its results. It is in no block yet."""
+        raise NotImplementedError
+
     # Operands
 
     @property
@@ -95,23 +99,28 @@ class OpParser(AttributeParser):
 
     def subscripts(self, opener: str = "[") -> tuple[AffineMap, list[Value]]:
         """`[%i + 1, symbol(%n)]`: a map and its operands, dimensions first. With no `opener`, one bare expression."""
-        map, uses = parse_subscripts(self, opener)
+        map, uses = parse_subscripts(self, self.operand, opener)
         return map, self.resolve_all(uses, INDEX)
 
     def mixed_indices(self, opener: str = "[") -> tuple[list[int], list[Value]]:
         """`[4, %n]`: the numbers, with DYNAMIC in the place of each value, and the values."""
-        values: list[Value] = []
+        numbers, uses = self.mixed_uses(opener)
+        return numbers, self.resolve_all(uses, INDEX)
+
+    def mixed_uses(self, opener: str = "[") -> tuple[list[int], list[Use]]:
+        """Like `mixed_indices`, with the operands unresolved."""
+        uses: list[Use] = []
 
         def item() -> int:
             if self.at_operand:
-                values.append(self.resolve(self.operand(), INDEX))
+                uses.append(self.operand())
                 return DYNAMIC
             number = self.optional_integer()
             if number is None:
                 raise self.error("expected SSA value or integer", self.op_offset)
             return number
 
-        return self.delimited(opener, item), values
+        return self.delimited(opener, item), uses
 
     # Regions
 
@@ -154,7 +163,7 @@ class OpParser(AttributeParser):
 
     def _blocks(self, region: Region, arguments: Sequence[Argument]) -> None:
         if self.scopes.enter() > limits.SHALLOW:
-            self.check_depth(self.scopes.depth, limits.MAX_NESTING, "regions")
+            limits.check_depth(self.scopes.depth, limits.MAX_NESTING, "regions", self.loc())
         if self.token[:1] != "^":
             entry = region.append(Block([a.type for a in arguments], [a.loc for a in arguments]))
             for argument, value in zip(arguments, entry.args):

@@ -2,7 +2,8 @@
 
 `print(self, printer)` starts right after the op's name, so it writes its own leading space. `write`, `newline` and
 `region` add to the output; every other method returns text. Ask for types and attributes in the order in which
-they appear, because aliases such as `#map1` are numbered on first use.
+they appear, because aliases such as `#map1` are numbered on first use. The text of an op without regions is reused
+for others of the same `shape_of`, so it must depend on nothing else.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from loopwright.ir.fields import SEGMENTS, defaults_of, has_segments
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import DYNAMIC
 from loopwright.syntax.affine_printer import expression_text
+from loopwright.syntax.alias_table import AliasTable
 from loopwright.syntax.attribute_printer import AttributePrinter
 from loopwright.syntax.lexer import CLOSERS
 from loopwright.syntax.names import Names
@@ -25,15 +27,20 @@ from loopwright.syntax.options import PrintOptions
 class OpPrinter(AttributePrinter):
     """Also has `type`, `types`, `arrow_types`, `function_type`, `attribute`, `symbol` ... from its base classes."""
 
-    def __init__(self, names: Names, options: PrintOptions) -> None:
-        super().__init__(options)
+    def __init__(self, names: Names, options: PrintOptions, aliases: AliasTable | None) -> None:
+        super().__init__(options, aliases)
         self.names = names
         self.pieces: list[str] = []
         self.write = self.pieces.append
         self.indent = ""
+        self.dialect = "builtin"  # whose ops are written without their prefix here
 
-    def operations(self, ops: Iterable[Op], parent: Op | None) -> None:
-        """Write each op on a line of its own."""
+    def operations(self, block: Block, end: Op | None) -> None:
+        """Write the ops of a block that precede `end`, each on a line of its own."""
+        raise NotImplementedError
+
+    def operation_body(self, op: Op) -> None:
+        """Write an op without its results' names or a line of its own."""
         raise NotImplementedError
 
     def newline(self, extra: int = 0) -> None:
@@ -120,15 +127,15 @@ class OpPrinter(AttributePrinter):
             self.write("{...}")
             return
         self.write("{\n")
+        outer_dialect, self.dialect = self.dialect, region.parent.default_dialect if region.parent else ""
         for position, block in enumerate(region.blocks):
             if position or (arguments and block.args) or (empty_block and block.first is None):
                 self._label(block, is_entry=not position)
-            ops = list(block)
-            if not terminators and not position and ops and ops[-1].traits & Traits.TERMINATOR:
-                ops.pop()
+            is_elided = not terminators and not position and block.last and block.last.traits & Traits.TERMINATOR
             outer, self.indent = self.indent, self.indent + "  "
-            self.operations(ops, region.parent)
+            self.operations(block, block.last if is_elided else None)
             self.indent = outer
+        self.dialect = outer_dialect
         self.write(self.indent + "}")
 
     def _label(self, block: Block, is_entry: bool) -> None:
