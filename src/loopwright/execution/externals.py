@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+from _ctypes import CFuncPtr
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -22,7 +23,6 @@ Externals = Mapping[str, Callable[..., Any] | SharedLibrary] | SharedLibrary | I
 """By name, a Python callable, a ctypes function or the library that has it. Or libraries to search for all."""
 
 FAILED_IN_PYTHON = -1
-_CFunction = ctypes.CFUNCTYPE(None).__base__
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 
@@ -63,7 +63,7 @@ def _resolve(wanted: Import, named: Mapping[str, Any], libraries: Sequence[ctype
     if found is None:
         error = ExecutionError(f"the external function @{wanted.name} is not defined", wanted.loc)
         raise error.note("pass it in `externals`, or name its library with --link", UNKNOWN)
-    if isinstance(found, _CFunction) and not c_can_pass(wanted.type):
+    if isinstance(found, CFuncPtr) and not c_can_pass(wanted.type):
         raise ExecutionError(f"no C function can have the type of @{wanted.name}", wanted.loc)
     return found
 
@@ -73,8 +73,10 @@ class Bindings:
 
     def __init__(self, imports: Sequence[Import], externals: Externals) -> None:
         named = externals if isinstance(externals, Mapping) else {}
-        listed = [externals] if isinstance(externals, (str, os.PathLike, ctypes.CDLL)) else externals or ()
-        libraries = [] if isinstance(listed, Mapping) else [_open(library) for library in listed]
+        if isinstance(externals, (str, os.PathLike, ctypes.CDLL)):
+            libraries = [_open(externals)]
+        else:
+            libraries = [] if isinstance(externals, Mapping) else [_open(library) for library in externals or ()]
         self.functions = [_resolve(wanted, named, libraries) for wanted in imports]
         self.signatures = [Signature(wanted.name, wanted.type.inputs, wanted.type.results) for wanted in imports]
         self.offsets = [frame_offsets([*wanted.type.inputs, *wanted.type.results]) for wanted in imports]
@@ -82,10 +84,12 @@ class Bindings:
         self.lent: dict[int, list[Any]] = {}  # the arrays that externals have returned
         self._callback = _Callback(self._call)
 
-    def addresses(self) -> list[int | None]:
-        """The content of the program's table."""
-        pointers = [self._callback, *(f if isinstance(f, _CFunction) else None for f in self.functions)]
-        return [pointer and ctypes.cast(pointer, ctypes.c_void_p).value for pointer in pointers]
+    def fill(self, table: int) -> None:
+        """Write the addresses that the program calls."""
+        slots = (ctypes.c_void_p * (1 + len(self.functions))).from_address(table)
+        for position, function in enumerate([self._callback, *self.functions]):
+            if isinstance(function, CFuncPtr):
+                slots[position] = ctypes.cast(function, ctypes.c_void_p)
 
     def _call(self, context: int, number: int, address: int) -> None:
         try:

@@ -29,12 +29,13 @@ class _Image:
 
     def __init__(self, program: Program, threads: int, externals: Externals) -> None:
         symbols = [ADDRESSES, *map(entry_symbol, range(len(program.functions)))]
-        symbols += [quick_check_symbol(k) for k, signature in enumerate(program.functions) if has_quick_check(signature)]
+        symbols += [
+            quick_check_symbol(k) for k, signature in enumerate(program.functions) if has_quick_check(signature)
+        ]
         self.threads, self.failures = threads, program.failures
         self.loaded = Loaded(program.code, symbols)
         self.bindings = Bindings(program.imports, externals)
-        addresses = self.bindings.addresses()
-        (ctypes.c_void_p * len(addresses)).from_address(self.loaded.address(ADDRESSES))[:] = addresses
+        self.bindings.fill(self.loaded.address(ADDRESSES))
 
 
 class _Block:
@@ -65,7 +66,7 @@ class Function:
             ]
             if has_quick_check(signature):
                 dtypes = [dtypes_of(type.element) if isinstance(type, MemRefType) else [None] for type in inputs]
-                known = [np.ndarray, *(choices[k] for choices in dtypes for k in (0, -1))]
+                known: list[Any] = [np.ndarray, *(choices[k] for choices in dtypes for k in (0, -1))]
                 self._known = (ctypes.py_object * len(known))(*known)
                 self._quick_check = _QuickCheck(image.loaded.address(quick_check_symbol(number)))
         except ArgumentError:  # Python has no such values, as every call will say

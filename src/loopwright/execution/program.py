@@ -51,6 +51,9 @@ def c_can_pass(type: FunctionType) -> bool:
     """Whether a C function can have this type."""
     values = (*type.inputs, *type.results)
     return not (
-        any(isinstance(value, FunctionType) or (isinstance(value, IntegerType) and value.width > 128) for value in values)
+        any(
+            isinstance(value, FunctionType) or (isinstance(value, IntegerType) and value.width > 128)
+            for value in values
+        )
         or any(isinstance(result, UnrankedMemRefType) for result in type.results)
     )

@@ -60,7 +60,9 @@ def _time(invocation: Invocation, function: Callable[..., Any]) -> _Run:
             times.append(perf_counter() - start)
         if perf_counter() >= deadline:
             outputs = invocation.outputs(arguments, returned)
-            return _Run(min(times), len(times), outputs | ({} if _reads_clock(invocation) else {"text": printed.getvalue()}))
+            return _Run(
+                min(times), len(times), outputs | ({} if _reads_clock(invocation) else {"text": printed.getvalue()})
+            )
         for position, original in originals.items():
             arguments[position][...] = original
 

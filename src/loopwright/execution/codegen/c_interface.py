@@ -46,7 +46,9 @@ _NUMBERS = (IntegerType, IndexType, FloatType)
 def dynamic_fields(type: MemRefType) -> tuple[list[int], list[int]]:
     """The dimensions whose size, and those whose stride, the plain convention passes."""
     layout = None if is_row_major(type) else strides_and_offset(type)
-    sizes, strides = ([d for d, n in enumerate(row) if n == DYNAMIC] for row in (type.shape, layout[0] if layout else ()))
+    sizes, strides = (
+        [d for d, n in enumerate(row) if n == DYNAMIC] for row in (type.shape, layout[0] if layout else ())
+    )
     return sizes, strides
 
 
@@ -103,7 +105,11 @@ def call_c(code: Code, callee: str | Reg, type: FunctionType, arguments: Parts, 
     passed = [part for parts, input in groups for part in _to_c(code, parts, input, by_descriptor)]
 
     def call(result: Kind, *operands: Reg) -> Reg:
-        return code.invoke(result, callee.name, operands) if isinstance(callee, Reg) else code.call(result, callee, *operands)
+        return (
+            code.invoke(result, callee.name, operands)
+            if isinstance(callee, Reg)
+            else code.call(result, callee, *operands)
+        )
 
     if number := returned_number(type):
         return [code.cast("trunc", call(stored_kind(kind_of(number), number), *passed), kind_of(number))]
@@ -159,7 +165,9 @@ class Parameters:
             rank, descriptor = (code.load(kind, code.advance(pair, k * WORD)) for k, kind in enumerate(kinds))
         else:
             rank, descriptor = map(self._next, kinds)
-        fields = [code.load(kind, code.advance(descriptor, k * WORD)) for k, kind in enumerate((POINTER, POINTER, LONG))]
+        fields = [
+            code.load(kind, code.advance(descriptor, k * WORD)) for k, kind in enumerate((POINTER, POINTER, LONG))
+        ]
         mask, ones = code.lanes_below(range(MAX_RANK), rank), Kind("i64", MAX_RANK).constant(1)
         for start in long(3), code.add(rank, 3):
             address = code.advance(descriptor, start, WORD)

@@ -141,7 +141,9 @@ class Code:
         self.flags = ""  # the fast-math flags that floating-point instructions get
         self._stack_slots: list[str] = []
 
-    def define(self, name: str, result: Kind, parameters: Iterable[object], linkage: str = "", traits: str = "") -> None:
+    def define(
+        self, name: str, result: Kind, parameters: Iterable[object], linkage: str = "", traits: str = ""
+    ) -> None:
         """Add the finished function to the module."""
         heading = f"define {linkage} {result} @{name}({', '.join(map(str, parameters))}) nounwind {traits}"
         heading += ' "prefer-vector-width"="512"' * (self.assembly.machine.vector_bytes == 64)

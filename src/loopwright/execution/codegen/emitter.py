@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from types import GeneratorType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from loopwright.execution.codegen.code import LONG, POINTER, VOID, Code, Join, Kind, Reg, long, returned_kind
 from loopwright.execution.codegen.values import Descriptor, all_kinds, grouped, settled
@@ -132,8 +132,7 @@ class Emitter:
         if isinstance(outcome, Reg):
             self.values[op.results[0]] = (outcome,)
         elif op.results:
-            assert isinstance(outcome, Sequence)
-            self.bind(op.results, outcome)
+            self.bind(op.results, cast(Parts, outcome))
         return ()
 
     def region(self, region: Region, arguments: Parts, results: Sequence[Kind]) -> Steps:

@@ -53,7 +53,9 @@ def write_exports(unit: Unit, functions: Sequence[func.Func], reserved: set[str]
             name, type = function.symbol_name or "", function.function_type
             prototype = _prototype(name, type, by_descriptor, False, function.loc)
             if prototype.symbol in taken:
-                raise ExecutionError(f"@{name} cannot be exported: the symbol '{prototype.symbol}' is in use", function.loc)
+                raise ExecutionError(
+                    f"@{name} cannot be exported: the symbol '{prototype.symbol}' is in use", function.loc
+                )
             taken.add(prototype.symbol)
             _export(unit, function, prototype)
             prototypes.append(prototype)

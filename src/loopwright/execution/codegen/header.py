@@ -9,7 +9,16 @@ from loopwright.execution.codegen.c_interface import dynamic_fields, returned_nu
 from loopwright.execution.codegen.exports import Prototype
 from loopwright.execution.codegen.unit import identifier
 from loopwright.execution.storage import storage_size
-from loopwright.ir.types import I1, ComplexType, FloatType, IntegerType, MemRefType, Type, UnrankedMemRefType, VectorType
+from loopwright.ir.types import (
+    I1,
+    ComplexType,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    Type,
+    UnrankedMemRefType,
+    VectorType,
+)
 
 _FLOATS = {"f32": "float", "f64": "double", "f80": "long double", "f128": "__float128"}
 
@@ -25,7 +34,11 @@ def _number(type: Type) -> str:
     if isinstance(type, FloatType) and type.name in _FLOATS:
         return _FLOATS[type.name]
     is_unsigned = isinstance(type, FloatType) or (isinstance(type, IntegerType) and type.signedness == "u")
-    return f"__{'u' * is_unsigned}int128_t" if storage_size(type) == 16 else f"{'u' * is_unsigned}int{8 * storage_size(type)}_t"
+    return (
+        f"__{'u' * is_unsigned}int128_t"
+        if storage_size(type) == 16
+        else f"{'u' * is_unsigned}int{8 * storage_size(type)}_t"
+    )
 
 
 def _comment(text: str) -> str:

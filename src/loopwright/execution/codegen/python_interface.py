@@ -37,7 +37,9 @@ def write_interface(unit: Unit, functions: Sequence[func.Func], signatures: Sequ
 
 
 def _read(code: Code, frame: Reg, offsets: Sequence[int], types: Sequence[Type]) -> list[Reg]:
-    return [part for offset, type in zip(offsets, types) for part in load_value(code, code.advance(frame, offset), type)]
+    return [
+        part for offset, type in zip(offsets, types) for part in load_value(code, code.advance(frame, offset), type)
+    ]
 
 
 def _write(code: Code, frame: Reg, offsets: Sequence[int], types: Sequence[Type], parts: Parts) -> None:
@@ -118,7 +120,9 @@ class _QuickCheck:
         array = code.advance(self._word(self.arguments, tuple.__basicsize__ // WORD + position), _HEADER)
         self._require(code.compare("eq", self._word(array, -1), self._word(self.known, 0)))
         flags = _ALIGNED | _C_CONTIGUOUS * is_row_major(type) | _WRITEABLE * (position in self.signature.written)
-        dtypes = (code.compare("eq", self._word(array, _DTYPE), self._word(self.known, 2 * position + k)) for k in (1, 2))
+        dtypes = (
+            code.compare("eq", self._word(array, _DTYPE), self._word(self.known, 2 * position + k)) for k in (1, 2)
+        )
         self._require(
             code.binary("or", *dtypes),
             code.compare("eq", self._word(array, _RANK, INT), type.rank),

@@ -36,7 +36,9 @@ def counted(e: Emitter, op: affine.For) -> Steps:
 def branch(e: Emitter, op: affine.If) -> Steps:
     code, set = e.code, op.condition
     values = apply_map(code, AffineMap(set.dims, set.symbols, set.constraints), e.each(op.operands))
-    tests = (code.compare("eq" if is_equality else "sge", value, 0) for value, is_equality in zip(values, set.equalities))
+    tests = (
+        code.compare("eq" if is_equality else "sge", value, 0) for value, is_equality in zip(values, set.equalities)
+    )
     return conditional(e, op, reduce(lambda a, b: code.binary("and", a, b), tests, TRUE))
 
 

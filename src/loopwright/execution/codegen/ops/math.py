@@ -16,7 +16,8 @@ from loopwright.ir.floats import format_of
 from loopwright.ir.types import FloatType
 
 _FUNCTIONS = (
-    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 log log10 log1p log2 sin sinh tan tanh"
+    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1"
+    " log log10 log1p log2 sin sinh tan tanh"
 )
 _LIBRARY = {"math.powf": ["pow"], "math.sincos": ["sin", "cos"]} | {f"math.{f}": [f] for f in _FUNCTIONS.split()}
 
@@ -61,7 +62,9 @@ def integer_power(e: Emitter, op: math.IPowI) -> Reg:
     """By squaring. A negative exponent gives 0, unless the base is 1 or -1."""
     code, (base, exponent) = e.code, e.each(op.operands)
     kind, remaining = base.kind, code.intrinsic("abs", exponent, FALSE)
-    widest = code.call(Kind(kind.scalar), f"llvm.vector.reduce.or.{kind.suffix}", remaining) if kind.lanes else remaining
+    widest = (
+        code.call(Kind(kind.scalar), f"llvm.vector.reduce.or.{kind.suffix}", remaining) if kind.lanes else remaining
+    )
     zeros = code.resize(code.intrinsic("ctlz", widest, FALSE), 64, False)
     rounds = code.binary("sub", long(kind.width), zeros)
     loop = CountedLoop(code, long(0), rounds, long(1), [kind.constant(1), base, remaining])

@@ -10,7 +10,21 @@ import loopwright.execution.codegen.ops.views  # noqa: F401
 from loopwright.dialects import affine, memref
 from loopwright.dialects.arith import REDUCTIONS
 from loopwright.dialects.memref.common import ranked
-from loopwright.execution.codegen.code import BIT, FALSE, INT, LONG, NULL, POINTER, VOID, Code, Join, Kind, Reg, long, record
+from loopwright.execution.codegen.code import (
+    BIT,
+    FALSE,
+    INT,
+    LONG,
+    NULL,
+    POINTER,
+    VOID,
+    Code,
+    Join,
+    Kind,
+    Reg,
+    long,
+    record,
+)
 from loopwright.execution.codegen.data import global_address
 from loopwright.execution.codegen.emitter import CONTEXT, Emitter, Parts, Steps, emits
 from loopwright.execution.codegen.indexing import address_of, apply_map
@@ -86,7 +100,9 @@ def _lay_out(e: Emitter, type: MemRefType, sizes: Parts, symbols: Parts) -> tupl
     return Descriptor(NULL, NULL, offset, sizes, strides), _saturating_product(code, [size, span])
 
 
-def _allocate(e: Emitter, op: Op, layout: Descriptor, size: Reg, alignment: int | None, scope: Reg = NULL) -> Descriptor:
+def _allocate(
+    e: Emitter, op: Op, layout: Descriptor, size: Reg, alignment: int | None, scope: Reg = NULL
+) -> Descriptor:
     code, boundary = e.code, long(max(alignment or 0, _CACHE_LINE))
     e.unit.assembly.declarations.setdefault("lw.allocate", "declare noalias ptr @lw.allocate(ptr, i64, i64, ptr)")
     data = code.call(POINTER, "lw.allocate", CONTEXT, size, boundary, scope)

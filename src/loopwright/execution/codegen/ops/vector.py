@@ -43,7 +43,9 @@ def _lanes_from(e: Emitter, op: Op, operands: Sequence[Value], *others: int) -> 
         start += len(numbers)
     moved = op.evaluate(*numbered, *others)
     return [
-        _as_typed(code, code.shuffle(vectors[0], lanes if isinstance(lanes, tuple) else [lanes], *vectors[1:]), value.type)
+        _as_typed(
+            code, code.shuffle(vectors[0], lanes if isinstance(lanes, tuple) else [lanes], *vectors[1:]), value.type
+        )
         for value, lanes in zip(op.results, moved if len(op.results) > 1 else [moved])
     ]
 
@@ -74,7 +76,7 @@ def extract(e: Emitter, op: vector.Extract) -> Reg:
     code, source, (start, count) = e.code, e.one(op.source), _first_lane(e, op, op.source)
     if not isinstance(op.result.type, VectorType):
         return code.extract(source, start)
-    if start.known in range(source.kind.lanes - count + 1):
+    if start.known is not None and 0 <= start.known <= source.kind.lanes - count:
         return code.shuffle(source, range(start.known, start.known + count))
     return code.gather_lanes([code.extract(source, code.add(start, lane)) for lane in range(count)])
 
@@ -171,7 +173,9 @@ def _accumulate(e: Emitter, op: Op, acc: Value, targets: Sequence[int], step: Ca
 @emits(vector.MultiDimReduction)
 def multi_reduction(e: Emitter, op: vector.MultiDimReduction) -> Reg:
     def step(chosen: list[int], total: Reg) -> Reg:
-        return compute(e.code, op.combiner or "", op.dest.type.scalar, [total, e.code.shuffle(e.one(op.source), chosen)])
+        return compute(
+            e.code, op.combiner or "", op.dest.type.scalar, [total, e.code.shuffle(e.one(op.source), chosen)]
+        )
 
     return _accumulate(e, op, op.acc, op.result_lanes(), step)
 

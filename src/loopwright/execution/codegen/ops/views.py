@@ -110,7 +110,7 @@ def dimension_size(e: Emitter, op: memref.Dim) -> Reg:
         return code.extract(e.values[op.source][4], index)
     sizes = e.buffer(op.source).sizes
     if index.known is not None or not sizes:
-        return sizes[index.known] if index.known in range(len(sizes)) else LONG.poison
+        return sizes[index.known or 0] if index.known in range(len(sizes)) else LONG.poison
     return code.extract(code.gather_lanes(sizes), index)
 
 
