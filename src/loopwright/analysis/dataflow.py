@@ -71,7 +71,7 @@ def keeps_values(
     for buffer in buffers:
         rivals = references if buffer in written else written
         is_alone = not any(other != buffer and model.may_alias(buffer, other) for other in rivals)
-        if not is_alone or (buffer in written and not all(map(_is_exact, references[buffer]))):
+        if not is_alone or (buffer in written and not all(map(is_exact, references[buffer]))):
             if relocated:
                 return Unknown(references[buffer][0].op, "uses a buffer whose accesses are not all known exactly")
             vague.append(buffer)
@@ -82,7 +82,8 @@ def keeps_values(
     return _keeps_conflicts(model, copies, vague) if vague else Legal()
 
 
-def _is_exact(reference: Reference) -> bool:
+def is_exact(reference: Reference) -> bool:
+    """Whether it is a plain read of known elements, or a plain write that is sure to replace them."""
     if reference.subscripts is None or None in reference.subscripts:
         return False
     return not reference.writes or (reference.certain and not reference.op.effects & Effects.READ)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from loopwright.analysis.dataflow import Copy, keeps_values
+from loopwright.analysis.dataflow import Copy, is_exact, keeps_values
 from loopwright.analysis.lifetimes import Lifetime
 from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.model import Model, OpStatement, Place
@@ -16,7 +16,9 @@ from loopwright.analysis.windows import Span, Window, affine_operands, at_start,
 from loopwright.analysis.work import Work, count, times, weights, work_of
 from loopwright.dialects import affine
 from loopwright.ir.core import Op, Value
+from loopwright.ir.interfaces import View
 from loopwright.ir.traits import Effects
+from loopwright.ir.types import is_memref
 
 BARRIER = "slice_fusion_barrier"  # the attribute of a loop that is never sliced, nor are those in it
 
@@ -33,12 +35,32 @@ def reuses(model: Model, first: Op, second: Op, read: Op) -> list[Dependence]:
         [mine] = source.references
         for sink in model.within(second):
             for theirs in sink.references:
-                known = [reference.subscripts is not None and None not in reference.subscripts for reference in (mine, theirs)]
-                if theirs.buffer == mine.buffer and all(known):
+                if theirs.buffer == mine.buffer and is_exact(mine) and is_exact(theirs):
                     pairs = source.elements(mine).apply_range(sink.elements(theirs).reverse())
                     if not pairs.is_empty():
                         return [Dependence(source, sink, mine, theirs, pairs, True)]
     return []
+
+
+def delays(links: Sequence[Dependence], depth: int) -> list[int]:
+    """How far the sinks' loops must lag behind the sources', for as many outer loops as that is a constant."""
+    found: list[int] = []
+    for position in range(depth):
+        leads = [_lead(link, position) for link in links]
+        if None in leads:
+            break
+        found.append(max((lead for lead in leads if lead is not None), default=0))
+    return found
+
+
+def _lead(link: Dependence, position: int) -> int | None:
+    """The source's counter less the sink's, if one subscript fixes that."""
+    mine, theirs = link.source.dims[position], link.sink.dims[position]
+    for lhs, rhs in zip(link.first.subscripts or (), link.second.subscripts or ()) if link.exact else ():
+        if lhs and rhs and lhs[mine] and not (gap := rhs - lhs.substitute({mine: variable(theirs)})).terms:
+            lanes = max(link.first.extents + link.second.extents, default=1) - 1
+            return (gap.constant * (1 if lhs[mine] > 0 else -1) + lanes) // abs(lhs[mine])
+    return None
 
 
 def _enclosing(statement: Statement, nest: Op) -> list[affine.For]:
@@ -76,8 +98,8 @@ class Slice:
         self.model, self.producer, self.loops = model, producer, loops
         self.windows: dict[affine.For, Window] = {}
         self.clipped: list[affine.For] = []
-        self.operands = affine_operands(model, loops)
         self._host = model.places[loops[-1].body.terminator]
+        self.operands = affine_operands(model, self._host)
         self._values: dict[str, Linear] = {}  # of the producer's counters; in a window, a counter starts at 0
         self._ranges: dict[str, Sequence[Linear]] = {}  # of those that still vary
         needed: dict[affine.For, list[tuple[Dependence, Mapping[str, Linear]]]] = {}
@@ -97,7 +119,7 @@ class Slice:
             not loop.results
             and BARRIER not in loop.attrs
             and self.model.places[loop.body.terminator].certain
-            and not any(op.effects & Effects.ALLOC for op in around)
+            and not any(is_memref(value.type) for op in around if not isinstance(op, View) for value in op.results)
         )
 
     def _solve(self, link: Dependence) -> dict[str, Linear]:

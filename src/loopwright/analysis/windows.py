@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from loopwright.analysis.linear import Linear, number
-from loopwright.analysis.model import Model, OpStatement
+from loopwright.analysis.linear import Floor, Linear, number
+from loopwright.analysis.model import Model, OpStatement, Place
 from loopwright.analysis.polyhedra import value_range
 from loopwright.dialects import affine
-from loopwright.ir.core import Op, Value
-from loopwright.ir.interfaces import Loop
+from loopwright.dialects.affine.operands import Inputs
+from loopwright.ir.affine import AffineExpr, Const
+from loopwright.ir.core import Value
 
 MOST_GUESSES = 6
 
@@ -58,12 +59,41 @@ def settle_floors(expression: Linear, constraints: Sequence[Linear]) -> Linear:
     return expression
 
 
-def affine_operands(model: Model, loops: Sequence[Loop]) -> Mapping[str, Value]:
-    """The variables that an affine map may use inside these nested loops, with their values."""
-    inside: Op = loops[-1].body.terminator
-    parameters = {
-        name: value
-        for name, value in model.indexing.parameters.items()
-        if affine.is_valid_dim(value, affine.scope_of(inside))
-    }
-    return parameters | {dim: loop.induction_variables[0] for dim, loop in zip(model.places[inside].dims, loops)}
+def affine_operands(model: Model, place: Place) -> dict[str, Value]:
+    """The variables that an affine map may use at a place, outermost first, with their values."""
+    counters = [counter for loop in dict.fromkeys(place.loops) for counter in loop.induction_variables]
+    values = model.indexing.parameters | dict(zip(place.dims, counters))
+    return {name: value for name, value in values.items() if affine.is_valid_dim(value)}
+
+
+def to_affine(expression: Linear, values: Mapping[str, Value], inputs: Inputs) -> AffineExpr:
+    """`expression` over `inputs`, with remainders written as `mod`."""
+    for name, value in values.items():
+        if expression.uses([name]):
+            (inputs.symbol if affine.is_valid_symbol(value) else inputs.dim)(value)
+    parts: list[AffineExpr] = []
+    while remainder := _remainder_in(expression):
+        floor, divisor, factor = remainder
+        part = to_affine(floor.numerator, values, inputs) % floor.divisor // divisor
+        parts.append(part * factor)
+        expression -= floor.numerator % floor.divisor // divisor * factor
+    result: AffineExpr = Const(0)
+    for name, value in values.items():
+        if expression[name]:
+            result += (inputs.dims.get(value) or inputs.symbols[value]) * expression[name]
+    for floor in expression.floors:
+        result += to_affine(floor.numerator, values, inputs) // floor.divisor * expression.terms[floor]
+    return sum(parts, result) + expression.constant
+
+
+def _remainder_in(expression: Linear) -> tuple[Floor, int, int] | None:
+    """A floor `n / m`, a divisor and a factor, such that `(n mod m) floordiv divisor * factor` is part of the sum."""
+    for floor in expression.floors:
+        finer = (other.divisor for other in expression.floors if other.divisor < floor.divisor)
+        for divisor in (1, *finer):
+            factor, rest = divmod(-expression.terms[floor] * divisor, floor.divisor)
+            if factor and not rest and floor.divisor % divisor == 0:
+                part = floor.numerator % floor.divisor // divisor * factor
+                if floor in part.terms and part.terms.items() <= expression.terms.items():
+                    return floor, divisor, factor
+    return None
