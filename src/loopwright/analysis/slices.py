@@ -29,7 +29,7 @@ def flows(model: Model, producer: Op, consumer: Op) -> list[Dependence]:
     return [link for link in found if link.exact and link.first.writes]
 
 
-def reuses(model: Model, first: Op, second: Op, read: Op) -> list[Dependence]:
+def reuses(model: Model, second: Op, read: Op) -> list[Dependence]:
     """The pairs of `read`, in the first nest, and the first read of the same elements in the second."""
     for source in model.within(read):
         [mine] = source.references

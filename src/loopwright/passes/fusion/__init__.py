@@ -1,0 +1,1 @@
+"""What `affine-loop-fusion` tries, and what it finds worth doing."""

@@ -1,0 +1,127 @@
+"""The ways to fuse two nests, cheapest test first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from loopwright.analysis.legality import Oracle
+from loopwright.analysis.memory import Root
+from loopwright.analysis.nests import Nest, Nests, equal_depth
+from loopwright.analysis.verdicts import Obstacle, Unknown
+from loopwright.dialects import affine
+from loopwright.ir.core import Block, Op, Value
+from loopwright.ir.interfaces import Access
+from loopwright.transforms.fuse import Meeting, meet, merge
+from loopwright.transforms.privatize import Contraction, FastMemory, contraction, privatize
+
+if TYPE_CHECKING:
+    from loopwright.passes.fusion.slicing import Slicer
+
+MOST_ACCESSES = 160  # in two nests together, unless they are aligned
+
+
+class Fused(NamedTuple):
+    """What was done to a pair of nests."""
+
+    loop: affine.For
+    body: Block  # where the two meet
+    depth: int
+    how: str
+    figures: dict[str, object]
+
+
+class PairFuser:
+    """Fuses pairs of nests, adding at most `tolerance` to their work. With None, cost does not count."""
+
+    def __init__(self, oracle: Oracle, tolerance: float | None, fast: FastMemory | None) -> None:
+        self.oracle, self.tolerance, self.fast = oracle, tolerance, fast
+        self.guarded: set[Op] = set()  # nests whose conditions came from fusion
+        self._slicer: Slicer | None = None
+
+    @property
+    def slicer(self) -> Slicer:
+        if self._slicer is None:
+            from loopwright.passes.fusion.slicing import Slicer  # loads isl
+
+            self._slicer = Slicer(self)
+        return self._slicer
+
+    def fuse_producer(self, producer: Nest, consumer: Nest, links: Sequence[Root], nests: Nests) -> Fused | Obstacle:
+        """`links` are the buffers that the producer writes and the consumer reads."""
+        stores = [producer.stores[root] for root in links]
+        buffers = {store.buffer: root for store, root in zip(stores, links) if isinstance(store, Access)}
+        fused = self._fuse(
+            producer, consumer, nests, True, lambda at: self.slicer.fuse_producer(producer, consumer, list(buffers), at)
+        )
+        if isinstance(fused, Fused) and producer.op.parent is None:
+            for buffer, root in buffers.items():
+                plan = contraction(buffer, fused.loop, fused.depth, self.oracle)
+                if isinstance(plan, Contraction) and (private := self.privatize(plan, fused)):
+                    nests[fused.loop].rename(root, private)
+        return fused
+
+    def fuse_siblings(self, first: Nest, second: Nest, shared: Sequence[Root], nests: Nests) -> Fused | Obstacle:
+        """`shared` are the buffers that both nests read."""
+        in_step = any(first.axes[root] and first.axes[root] == second.axes[root] for root in shared)
+        reads = [first.loads[root] for root in shared]
+        return self._fuse(
+            first,
+            second,
+            nests,
+            in_step and (first.is_pointwise or len(first.band) == 1 or self.tolerance is None),
+            lambda at: self.slicer.fuse_siblings(first, second, reads, at),
+        )
+
+    def _fuse(
+        self,
+        first: Nest,
+        second: Nest,
+        nests: Nests,
+        merges_well: bool,
+        otherwise: Callable[[Meeting], Fused | Obstacle],
+    ) -> Fused | Obstacle:
+        is_aligned = merges_well and first.is_aligned(second, self.oracle.memory)
+        if not is_aligned and (obstacle := self._not_worth_modelling(first, second)) is not None:
+            return obstacle
+        meeting = meet(first.op, second.op, nests, self.oracle)
+        if isinstance(meeting, Obstacle):
+            return meeting
+        outcome = self.merge(first, second, [0] * len(first.band), meeting) if is_aligned else otherwise(meeting)
+        if isinstance(outcome, Obstacle):
+            return outcome
+        if is_aligned and outcome.loop is second.op:
+            second.absorb(first)
+        else:
+            del nests[second.op]
+        if self._slicer and self._slicer.account and first.op.parent is None:
+            self._slicer.account.pool(first.op, second.op, outcome.loop)
+        return outcome
+
+    def _not_worth_modelling(self, first: Nest, second: Nest) -> Obstacle | None:
+        if first.size + second.size > MOST_ACCESSES:
+            return Unknown(second.op, f"would hold more than {MOST_ACCESSES} accesses, too many to analyse again")
+        for nest in first, second:
+            if self.tolerance is not None and nest.op not in self.guarded and (found := nest.op.find(affine.If)):
+                return Unknown(found[0], "would put a branch into the other nest's loops", "use `maximal`")
+        return None
+
+    def merge(self, first: Nest, second: Nest, delays: Sequence[int], meeting: Meeting) -> Fused | Obstacle:
+        body = second.band[len(delays) - 1].body
+        has_guards = any(delays) or equal_depth(first.band, second.band) < len(delays)
+        loop = merge(first, second, delays, meeting, self.oracle)
+        if isinstance(loop, Obstacle):
+            return loop
+        if has_guards or first.op in self.guarded:
+            self.guarded.add(loop)
+        figures: dict[str, object] = {"added_work": 0}
+        if any(delays):
+            figures["delays"] = list(delays)
+        return Fused(loop, body, len(delays), "merged the earlier nest into this one", figures)
+
+    def privatize(self, plan: Contraction, fused: Fused) -> Value | None:
+        if private := privatize(plan, self.fast):
+            shape = "x".join(str(size) if size >= 0 else "?" for size in plan.shape) or "1"
+            earlier = fused.figures.get("private_buffers")
+            fused.figures["private_buffers"] = f"{earlier} and {shape}" if earlier else shape
+        return private

@@ -1,0 +1,217 @@
+"""Choosing how to fuse nests that are not aligned: by slices at the greatest depth that pays, or with a delay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+
+from loopwright.analysis.lifetimes import Lifetime, lifetime
+from loopwright.analysis.model import Model
+from loopwright.analysis.nests import Nest, equal_depth
+from loopwright.analysis.ordering import obstacle
+from loopwright.analysis.polyhedral import Dependence
+from loopwright.analysis.slices import LegalSlice, Slice, common_loops, delays, flows, reuses
+from loopwright.analysis.verdicts import Legal, Obstacle, Unknown, Verdict, describe
+from loopwright.analysis.work import Work, work_of
+from loopwright.dialects import affine
+from loopwright.ir.core import Op, Value
+from loopwright.passes.fusion.pairs import Fused, PairFuser
+from loopwright.passes.fusion.tolerance import Account, TooCostly, describe_work
+from loopwright.transforms.fuse import Meeting, overhangs
+from loopwright.transforms.interchange import interchange
+from loopwright.transforms.privatize import Contraction, contraction
+from loopwright.transforms.siblings import between
+from loopwright.transforms.slice import insert_slice
+
+
+class _Offer(Legal):
+    """A legal slice that pays."""
+
+    def __init__(self, proof: LegalSlice, added: Work, text: str, allowances: tuple[Work, Work] | None) -> None:
+        self.proof, self.added, self.text, self.allowances = proof, added, text, allowances
+
+
+class _Delays(Legal):
+    def __init__(self, amounts: list[int]) -> None:
+        self.amounts = amounts
+
+
+class _Search:
+    """The slices of one producer in one consumer."""
+
+    def __init__(self, model: Model, producer: Nest, consumer: Nest, account: Account | None) -> None:
+        self.model, self.producer, self.consumer, self.account = model, producer, consumer, account
+        self.ops = producer.op, consumer.op
+
+    def deepest(self, links: Sequence[Dependence], judge: Callable[[Slice], Verdict], whole: Collection[Op] = ()) -> Verdict:
+        """The deepest slice that `judge` accepts, or its objection to the deepest of all."""
+        loops = common_loops(self.model, [link.sink for link in links], self.consumer.op)
+        objections = []
+        for depth in range(len(loops), 0, -1):
+            verdict = judge(Slice(self.model, self.producer.band[0], loops[:depth], links, whole))
+            if verdict:
+                return verdict
+            objections.append(verdict)
+        return objections[0] if objections else self._unlinked()
+
+    def _unlinked(self) -> Verdict:
+        found = self.model.dependences(*map(self.model.within, self.ops))
+        why = f"uses no element that {describe(self.producer.op)} is known to use in loops with affine bounds"
+        return next((obstacle(link) for link in found if not link.exact), Unknown(self.consumer.op, why))
+
+    def as_producer(self, plan: Slice, buffers: Sequence[Value], allows_guards: bool) -> Verdict:
+        if not allows_guards and any(plan.windows[loop].size == 1 for loop in plan.clipped):
+            why = f"reads elements that {describe(self.producer.op)} does not write, so the slice would need a guard"
+            return Unknown(self.consumer.op, why, "use `maximal`")
+        verdict = self._offer(plan, False, ())
+        written = any(root in self.consumer.stores for root in self.producer.stores if root in self.consumer.loads)
+        if verdict or written or self.consumer.op.results:
+            return verdict
+        stores = [op for op in self.producer.op.find(affine.Store) if op.buffer in buffers and plan.is_point(op)]
+        kept = self._offer(plan, True, stores)
+        return verdict if not kept and isinstance(verdict, TooCostly) else kept
+
+    def as_sibling(self, plan: Slice) -> Verdict:
+        if plan.repeats or plan.clipped or not plan.windows:
+            why = f"does not read the shared buffer in step with {describe(self.producer.op)}"
+            return Unknown(self.consumer.op, why)
+        proof = plan.check(False, lambda _: Lifetime())
+        return _Offer(proof, Work(), "0", None) if isinstance(proof, LegalSlice) else proof
+
+    def _offer(self, plan: Slice, keep_producer: bool, forwarded: Collection[Op]) -> Verdict:
+        added = plan.added_work(keep_producer, forwarded)
+        text = describe_work(added, self._work) if added else "0"
+        allowances = self._allowances if added else None
+        if self.account and allowances and not added <= allowances[0] + allowances[1]:
+            return TooCostly(*self.ops, len(plan.loops), text, self.account.tolerance)
+        proof = plan.check(keep_producer, lambda buffer: lifetime(buffer, self.ops, self.model.memory))
+        return _Offer(proof, added, text, allowances) if isinstance(proof, LegalSlice) else proof
+
+    @cached_property
+    def _work(self) -> Work:
+        return work_of(self.model, self.producer.op) + work_of(self.model, self.consumer.op)
+
+    @cached_property
+    def _allowances(self) -> tuple[Work, Work] | None:
+        account, (producer, consumer) = self.account, self.ops
+        return account and (account.allowance(self.model, producer), account.allowance(self.model, consumer))
+
+
+class Slicer:
+    """The part of a `PairFuser` that needs the polyhedral model."""
+
+    def __init__(self, pairs: PairFuser) -> None:
+        self.pairs, self.oracle = pairs, pairs.oracle
+        self.account = None if pairs.tolerance is None else Account(pairs.tolerance)
+
+    def fuse_producer(self, first: Nest, second: Nest, buffers: Sequence[Value], meeting: Meeting) -> Fused | Obstacle:
+        """Try slices, then slices with the consumer's parallel loops outermost, then merging with a delay."""
+        # Where the ranges differ by constants, merging needs no more guards than a slice, and repeats nothing.
+        allows_guards = self.account is None or not overhangs(first, second, [0])
+
+        def question(model: Model) -> Verdict:
+            search = _Search(model, first, second, self.account)
+            links = flows(model, first.op, second.op)
+            return search.deepest(links, lambda plan: search.as_producer(plan, buffers, allows_guards))
+
+        def attempt() -> Fused | Obstacle:
+            return self._slice(first, second, question, meeting, buffers)
+
+        if first.op.results:
+            return self._merge(first, second, meeting, None)
+        outcome = attempt()
+        return outcome or self._with_parallel_loops_outermost([second], attempt) or self._merge(first, second, meeting, outcome)
+
+    def fuse_siblings(self, first: Nest, second: Nest, reads: Sequence[Op], meeting: Meeting) -> Fused | Obstacle:
+        """Slice the parallel loops of the first nest so that it reads what the second does; or else merge them."""
+
+        def links_in(model: Model) -> list[Dependence]:
+            return next(filter(None, (reuses(model, second.op, read) for read in reads)), [])
+
+        def question(model: Model) -> Verdict:
+            search = _Search(model, first, second, self.account)
+            whole = [loop for loop in first.op.find(affine.For) if not self.oracle.parallel(loop)] if self.account else []
+            return search.deepest(links_in(model), search.as_sibling, whole)
+
+        def attempt() -> Fused | Obstacle:
+            return self._slice(first, second, question, meeting, ())
+
+        outcome = Unknown(first.op, f"has results, and other iterations than {describe(second.op)}")
+        if not first.op.results:
+            outcome = attempt()
+            if fused := outcome or self._with_parallel_loops_outermost([first, second], attempt):
+                return fused
+        depth = equal_depth(first.band, second.band)
+        found = self.oracle.ask([first.op, second.op], lambda m: _Delays(delays(links, depth) if (links := links_in(m)) else []))
+        if isinstance(found, _Delays) and found.amounts:
+            return self.pairs.merge(first, second, [0] * len(found.amounts), meeting)
+        return outcome
+
+    def _slice(
+        self, first: Nest, second: Nest, question: Callable[[Model], Verdict], meeting: Meeting, buffers: Sequence[Value]
+    ) -> Fused | Obstacle:
+        offer = self.oracle.ask([first.op, second.op], question)
+        if isinstance(offer, Obstacle):
+            return offer
+        assert isinstance(offer, _Offer)
+        loops, keeps = offer.proof.slice.loops, offer.proof.keep_producer
+        how = "copied slices of the earlier nest here, and " + ("kept it" if keeps else "removed it")
+        fused = Fused(loops[0], loops[-1].body, len(loops), how, {"added_work": offer.text})
+        if not keeps:
+            meeting.hold(second.op)
+        inserted = insert_slice(offer.proof)
+        if keeps and (objection := self._make_independent(fused, inserted, buffers)) is not None:
+            return objection
+        if keeps and self._is_overwritten(first, second):
+            meeting.hold(second.op)
+        if self.account and offer.allowances:
+            self.account.spend(offer.added, offer.allowances, first.op, second.op)
+        return fused
+
+    def _make_independent(self, fused: Fused, inserted: Sequence[Op], buffers: Sequence[Value]) -> Obstacle | None:
+        """Beside a kept producer, a slice pays only with private buffers. Without them, it is taken out again."""
+        plans = []
+        for buffer in buffers:
+            plan = contraction(buffer, fused.loop, fused.depth, self.oracle, is_redundant=True)
+            if not isinstance(plan, Contraction):
+                for op in reversed(inserted):
+                    op.erase()
+                return plan
+            plans.append(plan)
+        for plan in plans:
+            self.pairs.privatize(plan, fused)
+        return None
+
+    def _is_overwritten(self, first: Nest, second: Nest) -> bool:
+        """Whether an op between the nests may change a buffer that the first uses."""
+        memory = self.oracle.memory
+        written = (buffer for op in between(first.op, second.op) for _, buffer, writes in memory.touches(op) if writes)
+        return any(memory.may_alias(buffer, root) for buffer in written for root in first.writes)
+
+    def _with_parallel_loops_outermost(self, nests: Sequence[Nest], attempt: Callable[[], Fused | Obstacle]) -> Fused | None:
+        """Try again after sinking the loops that carry dependences, and put them back if that does not help."""
+        undo = []
+        for band in (nest.band for nest in nests if len(nest.band) > 1):
+            order = sorted(range(len(band)), key=lambda position: not self.oracle.parallel(band[position]))
+            if order != sorted(order) and interchange(band, order, self.oracle):
+                undo.append((band, [order.index(position) for position in range(len(band))]))
+        if undo and isinstance(fused := attempt(), Fused):
+            fused.figures["interchanged"] = "parallel loops outward"
+            return fused
+        for band, order in undo:
+            interchange(band, order, self.oracle)
+        return None
+
+    def _merge(self, first: Nest, second: Nest, meeting: Meeting, objection: Obstacle | None) -> Fused | Obstacle:
+        """Merge the nests with the producer running just far enough ahead, as a stencil needs."""
+
+        def question(model: Model) -> Verdict:
+            links = list(model.dependences(model.within(first.op), model.within(second.op)))
+            return _Delays(delays(links, min(len(first.band), len(second.band))) if links else [])
+
+        found = self.oracle.ask([first.op, second.op], question)
+        amounts = found.amounts if isinstance(found, _Delays) else []
+        amounts = amounts[: len(overhangs(first, second, amounts))]
+        if objection is not None and (not amounts or amounts < [0] * len(amounts)):
+            return objection
+        return self.pairs.merge(first, second, amounts or [0], meeting)
