@@ -43,7 +43,9 @@ def smallest_footprint(
     verdict: Verdict = Unknown(nest, "touches no constant number of elements of the buffer in each iteration")
     for level in range(min(depth, len(common_loops(model, statements, nest))), 0, -1):
         windows = [_window(model, statements, position, level) for position in range(type.rank)]
-        windows = [w if w and (size == DYNAMIC or w.size < size or size == 1) else None for w, size in zip(windows, type.shape)]
+        windows = [
+            w if w and (size == DYNAMIC or w.size < size or size == 1) else None for w, size in zip(windows, type.shape)
+        ]
         shape = [window.size if window else size for window, size in zip(windows, type.shape)]
         if DYNAMIC in shape and not isinstance(buffer.op, (memref.Alloc, memref.Alloca)):
             break

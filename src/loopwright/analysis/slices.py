@@ -163,9 +163,9 @@ class Slice:
         if window is None or (window := _on_steps(window, lowers[0], loop.step, known)) is None:
             return
         start, end = window.start, window.start + window.size
-        if window.size > 1 and len(lowers) == len(uppers) == 1:
-            if implies(known, lowers[0] - start) and implies(known, end + (loop.step - 1) - uppers[0]):
-                return
+        covers = [*(lower - start for lower in lowers), *(end + (loop.step - 1) - upper for upper in uppers)]
+        if window.size > 1 and all(implies(known, constraint) for constraint in covers):
+            return
         self.windows[loop] = window
         inside_bounds = [*(start - lower for lower in lowers), *(upper - end for upper in uppers)]
         if not all(implies(known, constraint) for constraint in inside_bounds):

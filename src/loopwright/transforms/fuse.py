@@ -70,7 +70,7 @@ def meet(first: Op, second: Op, nests: Nests, oracle: Oracle) -> Meeting | Obsta
             if not isinstance(op, memref.Alloc) or op.operands or frees:
                 return Unknown(op, f"defines a value for {describe(second)}, and {describe(first)} cannot pass it")
             lifted.append(op)
-        elif not (verdict := _commute(op, second, nests, oracle)):
+        elif isinstance(verdict := _commute(op, second, nests, oracle), Obstacle):
             return why if op is anchor and isinstance(why, Unknown) else verdict
         frees |= bool(op.effects & Effects.FREE)
         op = _following(op)
@@ -130,9 +130,9 @@ def merge(first: Nest, second: Nest, delays: Sequence[int], meeting: Meeting, or
         return Unknown(mine[len(gaps)], f"has other bounds or steps than {describe(theirs[len(gaps)])}")
     if (first.op.results or second.op.results) and any(map(any, gaps)):
         return Unknown(first.op, f"has other iterations than {describe(second.op)}, and one of them has results")
-    if any(delays) or not first.is_aligned(second, oracle.memory):
-        if not (verdict := oracle.fuse(mine, theirs, delays)):
-            return verdict
+    is_plain = not any(delays) and first.is_aligned(second, oracle.memory)
+    if not is_plain and isinstance(verdict := oracle.fuse(mine, theirs, delays), Obstacle):
+        return verdict
     meeting.hold(second.op)
     source, target = mine[-1].body, theirs[-1].body
     _share_counters(mine, theirs, delays)

@@ -37,7 +37,9 @@ class Contraction(NamedTuple):
     subscripts: dict[affine.AffineAccess, Bound]
 
 
-def contraction(buffer: Value, nest: Op, depth: int, oracle: Oracle, *, is_redundant: bool = False) -> Contraction | Obstacle:
+def contraction(
+    buffer: Value, nest: Op, depth: int, oracle: Oracle, *, is_redundant: bool = False
+) -> Contraction | Obstacle:
     """The smallest storage that follows the outer `depth` loops of `nest`, or some of them.
 
     `is_redundant` is the caller's word that the nest leaves in the buffer only what it found there.
@@ -79,7 +81,9 @@ def privatize(plan: Contraction, fast: FastMemory | None = None) -> Value | None
     old, old_type = plan.buffer, next(iter(plan.subscripts)).buffer_type
     size = _bytes(plan.shape, old_type)
     is_fast = fast is not None and size is not None and size <= fast.capacity
-    type = MemRefType(plan.shape, old_type.element, None, IntegerAttr(fast.space) if fast and is_fast else old_type.space)
+    type = MemRefType(
+        plan.shape, old_type.element, None, IntegerAttr(fast.space) if fast and is_fast else old_type.space
+    )
     if type.shape == old_type.shape and type.space is old_type.space and not _is_shared(plan):
         return None
     private = _allocate(type, old, plan.nest, size)

@@ -11,20 +11,35 @@ from loopwright.analysis.memory import Root
 from loopwright.analysis.nests import Nest, Nests
 from loopwright.analysis.verdicts import Obstacle
 from loopwright.dialects import affine
-from loopwright.ir.core import Op
+from loopwright.ir.core import Block, Op
 from loopwright.ir.remarks import Remarks
 from loopwright.passes.fusion.pairs import Fused, PairFuser
 
 NEAREST = 8  # earlier nests that are considered at a time for each buffer
 MOST_TRIES = 3  # of one pair in one phase
 
-_POSITION = cmp_to_key(lambda first, second: -1 if first.is_before(second) else 1)
-
 Attempt = Callable[[Nest, Nest], Fused | Obstacle | None]
 """Fuses an earlier nest into a later one. None means that the pair is no candidate."""
 
 
-class BlockFuser:
+def fuse_block(block: Block, pairs: PairFuser, remarks: Remarks, *, producers: bool, siblings: bool) -> None:
+    """Fuse the nests that are directly in `block`."""
+    if len(loops := _loops(block)) > 1:
+        _BlockFuser(loops, pairs, remarks).run(producers=producers, siblings=siblings)
+
+
+def _loops(block: Block) -> list[Op]:
+    return [op for op in block if isinstance(op, affine.For)]
+
+
+def _compare(first: Op, second: Op) -> int:
+    return -1 if first.is_before(second) else 1
+
+
+_POSITION = cmp_to_key(_compare)
+
+
+class _BlockFuser:
     """Pulls nests into later ones, the last consumer first, so that a small nest always moves into a large one."""
 
     def __init__(self, loops: Sequence[Op], pairs: PairFuser, remarks: Remarks) -> None:
@@ -60,7 +75,7 @@ class BlockFuser:
         attempt: Attempt,
         is_ready: Callable[[Nest, Nest], bool] | None = None,
     ) -> None:
-        for target in reversed([op for op in self.block if isinstance(op, affine.For)]):
+        for target in reversed(_loops(self.block)):
             tries = Counter[Op]()
             pending = list(self.nests[target].loads) if target.parent else []
             while pending:
@@ -124,9 +139,7 @@ class BlockFuser:
             return None
         outcome = self.pairs.fuse_siblings(first, second, shared, self.nests)
         if isinstance(outcome, Fused) and self.pairs.tolerance is None:
-            if len(loops := [op for op in outcome.body if isinstance(op, affine.For)]) > 1:
-                BlockFuser(loops, self.pairs, self.remarks).run(producers=False, siblings=True)
-                self.nests.pop(outcome.loop, None)
+            fuse_block(outcome.body, self.pairs, self.remarks, producers=False, siblings=True)
         return outcome
 
 

@@ -43,7 +43,9 @@ class _Search:
         self.model, self.producer, self.consumer, self.account = model, producer, consumer, account
         self.ops = producer.op, consumer.op
 
-    def deepest(self, links: Sequence[Dependence], judge: Callable[[Slice], Verdict], whole: Collection[Op] = ()) -> Verdict:
+    def deepest(
+        self, links: Sequence[Dependence], judge: Callable[[Slice], Verdict], whole: Collection[Op] = ()
+    ) -> Verdict:
         """The deepest slice that `judge` accepts, or its objection to the deepest of all."""
         loops = common_loops(self.model, [link.sink for link in links], self.consumer.op)
         objections = []
@@ -93,8 +95,9 @@ class _Search:
 
     @cached_property
     def _allowances(self) -> tuple[Work, Work] | None:
-        account, (producer, consumer) = self.account, self.ops
-        return account and (account.allowance(self.model, producer), account.allowance(self.model, consumer))
+        if self.account is None:
+            return None
+        return self.account.allowance(self.model, self.producer.op), self.account.allowance(self.model, self.consumer.op)
 
 
 class Slicer:
@@ -120,7 +123,11 @@ class Slicer:
         if first.op.results:
             return self._merge(first, second, meeting, None)
         outcome = attempt()
-        return outcome or self._with_parallel_loops_outermost([second], attempt) or self._merge(first, second, meeting, outcome)
+        return (
+            outcome
+            or self._with_parallel_loops_outermost([second], attempt)
+            or self._merge(first, second, meeting, outcome)
+        )
 
     def fuse_siblings(self, first: Nest, second: Nest, reads: Sequence[Op], meeting: Meeting) -> Fused | Obstacle:
         """Slice the parallel loops of the first nest so that it reads what the second does; or else merge them."""
@@ -130,25 +137,34 @@ class Slicer:
 
         def question(model: Model) -> Verdict:
             search = _Search(model, first, second, self.account)
-            whole = [loop for loop in first.op.find(affine.For) if not self.oracle.parallel(loop)] if self.account else []
+            whole = (
+                [loop for loop in first.op.find(affine.For) if not self.oracle.parallel(loop)] if self.account else []
+            )
             return search.deepest(links_in(model), search.as_sibling, whole)
 
         def attempt() -> Fused | Obstacle:
             return self._slice(first, second, question, meeting, ())
 
-        outcome = Unknown(first.op, f"has results, and other iterations than {describe(second.op)}")
+        outcome: Fused | Obstacle = Unknown(first.op, f"has results, and other iterations than {describe(second.op)}")
         if not first.op.results:
             outcome = attempt()
             if fused := outcome or self._with_parallel_loops_outermost([first, second], attempt):
                 return fused
         depth = equal_depth(first.band, second.band)
-        found = self.oracle.ask([first.op, second.op], lambda m: _Delays(delays(links, depth) if (links := links_in(m)) else []))
+        found = self.oracle.ask(
+            [first.op, second.op], lambda m: _Delays(delays(links, depth) if (links := links_in(m)) else [])
+        )
         if isinstance(found, _Delays) and found.amounts:
             return self.pairs.merge(first, second, [0] * len(found.amounts), meeting)
         return outcome
 
     def _slice(
-        self, first: Nest, second: Nest, question: Callable[[Model], Verdict], meeting: Meeting, buffers: Sequence[Value]
+        self,
+        first: Nest,
+        second: Nest,
+        question: Callable[[Model], Verdict],
+        meeting: Meeting,
+        buffers: Sequence[Value],
     ) -> Fused | Obstacle:
         offer = self.oracle.ask([first.op, second.op], question)
         if isinstance(offer, Obstacle):
@@ -188,7 +204,9 @@ class Slicer:
         written = (buffer for op in between(first.op, second.op) for _, buffer, writes in memory.touches(op) if writes)
         return any(memory.may_alias(buffer, root) for buffer in written for root in first.writes)
 
-    def _with_parallel_loops_outermost(self, nests: Sequence[Nest], attempt: Callable[[], Fused | Obstacle]) -> Fused | None:
+    def _with_parallel_loops_outermost(
+        self, nests: Sequence[Nest], attempt: Callable[[], Fused | Obstacle]
+    ) -> Fused | None:
         """Try again after sinking the loops that carry dependences, and put them back if that does not help."""
         undo = []
         for band in (nest.band for nest in nests if len(nest.band) > 1):

@@ -5,10 +5,9 @@ from __future__ import annotations
 from math import isnan
 from typing import Annotated, Literal
 
-from loopwright.dialects import affine
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
-from loopwright.passes.fusion.greedy import BlockFuser
+from loopwright.passes.fusion.greedy import fuse_block
 from loopwright.passes.fusion.pairs import PairFuser
 from loopwright.passes.registry import Context, Option, any_pass
 from loopwright.transforms.privatize import FastMemory
@@ -44,5 +43,4 @@ def fuse_loops(
     # Inner blocks go first. Later blocks do too, which may end the life of a buffer in earlier ones.
     blocks = [block for holder in op.walk_post() for region in holder.regions for block in reversed(region.blocks)]
     for block in blocks:
-        if len(loops := [inner for inner in block if isinstance(inner, affine.For)]) > 1:
-            BlockFuser(loops, pairs, cx.remarks).run(producers=mode != "sibling", siblings=mode != "producer")
+        fuse_block(block, pairs, cx.remarks, producers=mode != "sibling", siblings=mode != "producer")
