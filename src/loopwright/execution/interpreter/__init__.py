@@ -15,7 +15,7 @@ from loopwright.execution.signatures import signature_of
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import ExecutionError
 
-__all__ = ["AssertionFailure", "Machine", "Observer", "UnsupportedOp", "find_function", "interpret"]
+__all__ = ["AssertionFailure", "Machine", "MemRef", "Observer", "UnsupportedOp", "find_function", "interpret"]
 
 
 def find_function(module: Op, name: str) -> func.Func:

@@ -37,6 +37,8 @@ def call(op: Any, machine: Machine, finish: Jump) -> Exit:
     def start(frame: Frame) -> Segment | None:
         values = [frame[operand] for operand in op.operands]
         callee = named or values.pop(0)
+        if machine.memory.observer is not None:
+            machine.memory.observer.call(op, callee)
         if callee.is_declaration:
             return finish(frame, call_external(machine, op, callee, values))
         return machine.enter_function(callee, values, finish)

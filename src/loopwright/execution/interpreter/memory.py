@@ -134,7 +134,7 @@ def dense_strides(sizes: Sequence[int]) -> list[int]:
 
 
 class Observer:
-    """Hears of every access to memory, and of the iterations of parallel loops."""
+    """Hears of every access to memory, every call and print, and the iterations of parallel loops."""
 
     def read(self, op: Op, buffer: Buffer, position: int, size: int) -> None:
         """`op` reads a scalar."""
@@ -144,6 +144,12 @@ class Observer:
 
     def iteration(self, loop: Op, point: Sequence[int] | None) -> None:
         """A parallel loop starts the iteration at `point`, or ends if that is None."""
+
+    def call(self, op: Op, callee: Op) -> None:
+        """`op` is about to call a function, which may be external."""
+
+    def printed(self, op: Op, values: Sequence[Any]) -> None:
+        """A `vector.print` has printed its operands."""
 
 
 class Memory:

@@ -31,6 +31,9 @@ def print_value(op: Any, machine: Machine) -> Step:
     ending = _PUNCTUATION[op.punctuation] if op.string_literal is None else op.string_literal
 
     def run(frame: Frame) -> None:
-        machine.output("".join(value_text(frame[value], value.type) for value in op.operands) + ending)
+        values = [frame[operand] for operand in op.operands]
+        machine.output("".join(value_text(value, operand.type) for value, operand in zip(values, op.operands)) + ending)
+        if machine.memory.observer is not None:
+            machine.memory.observer.printed(op, values)
 
     return run
