@@ -1,0 +1,139 @@
+"""Runs of programs that are too large for the interpreter. Each is in a child process, which may crash or hang."""
+
+from __future__ import annotations
+
+import ctypes
+import io
+import multiprocessing
+import re
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from functools import partial
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from loopwright.analysis.legality import Oracle
+from loopwright.analysis.memory import Memory
+from loopwright.analysis.verdicts import Violated
+from loopwright.dialects import func
+from loopwright.execution.checking import outcomes
+from loopwright.execution.checking.harness import ENTRY, TRACE, harness
+from loopwright.execution.checking.inputs import Trial
+from loopwright.execution.checking.interpreted import result_writers, variables
+from loopwright.execution.checking.outcomes import Event, Outcome, Output, finding
+from loopwright.execution.checking.standins import standins
+from loopwright.ir.core import Op
+from loopwright.ir.diagnostics import Diagnostic, Error
+from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.locations import Location
+from loopwright.ir.types import Type, is_memref
+
+SECONDS = 120
+"""How long BEFORE may run. AFTER gets ten times as long as BEFORE took, and ten seconds more."""
+_M_PERTURB, _FILL = -6, 0xA5
+
+
+def run_both(before: func.Func, after: func.Func, trial: Trial, tolerant: bool) -> tuple[Outcome, Outcome]:
+    start = time.monotonic()
+    old = _run(before, trial, tolerant, SECONDS)
+    if old.ending not in (outcomes.RETURNED, outcomes.ASSERTED):
+        return old, Outcome()
+    return old, _run(after, trial, tolerant, 10 * round(time.monotonic() - start) + 10)
+
+
+def _run(function: func.Func, trial: Trial, tolerant: bool, seconds: int) -> Outcome:
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_serve, args=(sender, function, trial, tolerant))
+    child.start()
+    sender.close()
+    try:
+        if not receiver.poll(seconds):
+            return Outcome(outcomes.EXHAUSTED, finding(f"it did not finish in {seconds} seconds", function.loc))
+        outcome: Outcome = receiver.recv()
+    except EOFError:
+        child.join()
+        cause = signal.Signals(-child.exitcode).name if (child.exitcode or 0) < 0 else f"status {child.exitcode}"
+        message = f"native code crashed with {cause}; `loopwright run --interpret` finds the line"
+        return Outcome(outcomes.UNDEFINED, finding(message, function.loc))
+    finally:
+        child.kill()
+        child.join()
+        receiver.close()
+    for label, output in outcome.outputs.items():
+        output.writers = partial(_possible_writers, function, label)
+    return outcome
+
+
+def _serve(sender: Connection, function: func.Func, trial: Trial, tolerant: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends this process
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_PERTURB, _FILL)  # so that unwritten memory is the same on both sides, and is not zero
+    outcome, printed = Outcome(), io.StringIO()
+    try:
+        with redirect_stdout(printed):
+            _execute(function, trial, tolerant, outcome)
+    except Error as error:
+        outcome.ending = outcomes.ASSERTED if "assert" in error.diagnostic.message else outcomes.UNSUPPORTED
+        outcome.problem = finding(error.diagnostic.message)
+    outcome.events += [Event("prints {}", [word]) for word in re.findall(r"[^\s(),]+", printed.getvalue())]
+    sender.send(outcome)
+
+
+def _execute(function: func.Func, trial: Trial, tolerant: bool, outcome: Outcome) -> None:
+    from loopwright.execution.library import compile
+
+    module, type = harness(function, tolerant), function.function_type
+    library = compile(module, opt=0, threads=1, externals=standins(module, outcome.events.append, tolerant))
+    arguments = trial.arguments(type.inputs)
+    returned = getattr(library, ENTRY)(*arguments)
+    kept = variables(module)
+    values = returned if len(type.results) + len(kept) > 1 else [returned]
+    labels = [f"result #{k}" for k in range(len(type.results))] + [f"@{op.symbol_name}" for op in kept]
+    seen = list(zip(labels, values, [*type.results, *(op.type for op in kept)]))
+    seen += [(f"%arg{k}", *pair) for k, pair in enumerate(zip(arguments, type.inputs)) if is_memref(pair[1])]
+    outcome.outputs = {label: Output(np.asarray(value), _element(type)) for label, value, type in seen}
+    digest = int(outcome.outputs.pop(f"@{TRACE}").values)
+    outcome.events.append(Event("has called external functions on scalars, with the checksum {}", [digest]))
+
+
+def _element(type: Type) -> Type:
+    return getattr(type, "element").scalar if is_memref(type) else type.scalar  # noqa: B009
+
+
+def _possible_writers(function: func.Func, label: str, index: int) -> Sequence[Location]:
+    """Native code keeps no record of who wrote what, so these are all ops that may write to the buffer."""
+    if label.startswith("result"):
+        return result_writers(function, int(label.rpartition("#")[2]))
+    memory = Memory()
+    buffer = label[1:] if label.startswith("@") else function.body.entry.args[int(label.removeprefix("%arg"))]
+    touches = [touch for op in function.children() for touch in memory.touches(op)]
+    writers = [op for op, target, writes in touches if writes and buffer in memory.roots(target)]
+    return [op.loc for op in dict.fromkeys(writers)]
+
+
+def static_race(before: func.Func, after: func.Func) -> Diagnostic | None:
+    """A race that the legality oracle finds in AFTER, if it finds none in BEFORE."""
+    found = _first_race(after)
+    return found if found and not _first_race(before) else None
+
+
+def _first_race(function: func.Func) -> Diagnostic | None:
+    assert function.parent_op is not None
+    oracle = Oracle()
+    for loop in function.parent_op.find(Loop):
+        for dimension in range(len(loop.induction_variables) if loop.is_parallel else 0):
+            verdict = oracle.parallel(loop, dimension, ignore=[loop.body.terminator])
+            if isinstance(verdict, Violated) and _always_runs(verdict.source) and _always_runs(verdict.sink):
+                notes = [("the other access is here", verdict.source.loc), ("in this parallel loop", loop.loc)]
+                return finding(f"only AFTER has a race: {verdict}", verdict.sink.loc, notes)
+    return None
+
+
+def _always_runs(op: Op) -> bool:
+    """Whether it is a plain access under no condition that the oracle would have to guess at."""
+    plain = all(isinstance(holder, Loop) or holder.name in ("affine.if", "func.func", "builtin.module") for holder in op.ancestors())
+    return plain and isinstance(op, Access) and op.is_exact
