@@ -16,7 +16,9 @@ CONSTANTS = " ".join(f"%c{n} = arith.constant {n} : index" for n in range(6))
 
 def run(signature, body, *arguments, rest="", **options):
     """The body starts on line 2, and may use %c0 to %c5."""
-    module = parse_module(f"func.func @f{signature} {{ {CONSTANTS}\n{body.strip()}\n}}\n{rest}", allow_unregistered=True)
+    module = parse_module(
+        f"func.func @f{signature} {{ {CONSTANTS}\n{body.strip()}\n}}\n{rest}", allow_unregistered=True
+    )
     return interpret(module, "f", *arguments, **options)
 
 
@@ -59,7 +61,13 @@ def test_a_fused_multiply_add_is_rounded_once():
 
 @pytest.mark.parametrize(
     ("mode", "expected"),
-    [("to_nearest_even", -2048), ("to_nearest_away", -2050), ("upward", -2048), ("downward", -2050), ("toward_zero", -2048)],
+    [
+        ("to_nearest_even", -2048),
+        ("to_nearest_away", -2050),
+        ("upward", -2048),
+        ("downward", -2050),
+        ("toward_zero", -2048),
+    ],
 )
 def test_rounding_modes(mode, expected):
     assert run("(%a: f32) -> f16", f"%r = arith.truncf %a {mode} : f32 to f16\nreturn %r : f16", -2049.0) == expected

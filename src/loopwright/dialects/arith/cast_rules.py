@@ -49,7 +49,9 @@ def truncate_signed_shift(op: arith.TruncI, build: Builder) -> Value | None:
     shift = defined_by(op.input, arith.ShRSI)
     if shift is None or uniform(shift.rhs) != op.width - width_of(op.out.type):
         return None
-    return build.value(arith.TruncI, build.value(arith.ShRUI, *shift.operands, is_exact=shift.is_exact), out=op.out.type)
+    return build.value(
+        arith.TruncI, build.value(arith.ShRUI, *shift.operands, is_exact=shift.is_exact), out=op.out.type
+    )
 
 
 @canonical.rule(arith.TruncF)

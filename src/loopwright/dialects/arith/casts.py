@@ -15,7 +15,18 @@ from loopwright.ir.constraints import FIXED_WIDTH_INTEGER_LIKE, FLOAT_LIKE, INTE
 from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Result
 from loopwright.ir.floats import FLOAT_TYPES, Format, format_of
 from loopwright.ir.layouts import may_equal
-from loopwright.ir.types import I32, INDEX, FloatType, IntegerType, MemRefType, ShapedType, TensorType, Type, is_memref, signed
+from loopwright.ir.types import (
+    I32,
+    INDEX,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    ShapedType,
+    TensorType,
+    Type,
+    is_memref,
+    signed,
+)
 
 ROUNDING_MODE = Enum(("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"))  # I32
 
@@ -131,7 +142,9 @@ class TruncI(Narrowing, Wrapping):
         return value
 
     def wraps(self, is_signed: bool, *operands: int) -> bool:
-        return not fits(signed(operands[0], self.width) if is_signed else operands[0], width_of(self.out.type), is_signed)
+        return not fits(
+            signed(operands[0], self.width) if is_signed else operands[0], width_of(self.out.type), is_signed
+        )
 
     def fold(self) -> Folded:
         """Look through an extension or another truncation."""
@@ -266,7 +279,10 @@ class IntegerToFloat(Cast):
 
     @property
     def is_exact(self) -> bool:
-        return self.format.has_infinity and self.width - self.is_signed <= self.format.precision <= self.format.max_exponent
+        return (
+            self.format.has_infinity
+            and self.width - self.is_signed <= self.format.precision <= self.format.max_exponent
+        )
 
     def keeps_order(self, bound: float) -> bool:
         """Whether every integer compares with `bound` after its conversion as it did before."""

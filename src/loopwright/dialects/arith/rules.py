@@ -86,7 +86,9 @@ def drop_unused_half(op: Op, build: Builder) -> bool:
     low, high = op.results
     if high.users:
         return False
-    build.replace_values({low: build.value(arith.MulI if isinstance(op, ExtendedProduct) else arith.AddI, *op.operands)})
+    build.replace_values(
+        {low: build.value(arith.MulI if isinstance(op, ExtendedProduct) else arith.AddI, *op.operands)}
+    )
     build.erase(op)
     return True
 

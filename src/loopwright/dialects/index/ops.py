@@ -286,7 +286,9 @@ class Cmp(Portable):
             return {False, True}
         # The answer does not change between these points.
         bound = extremum.rhs.constant
-        points = [unsigned(point + step, width) for point in (0, 1 << width - 1, bound, constant) for step in (-1, 0, 1)]
+        points = [
+            unsigned(point + step, width) for point in (0, 1 << width - 1, bound, constant) for step in (-1, 0, 1)
+        ]
         clamped = [unsigned(extremum.compute(point, unsigned(bound, width), width), width) for point in points]
         return {self.compute(value, unsigned(constant, width), width) for value in clamped}
 

@@ -37,7 +37,10 @@ def harness(function: func.Func, tolerant: bool) -> Op:
     inside = build.at(body)
     call = inside.insert(func.Call(body.args, type.results))
     call.callee = function.symbol_name
-    returned = [*call.results, *(inside.value(memref.GetGlobal, global_name=op.symbol_name, result=op.type) for op in kept)]
+    returned = [
+        *call.results,
+        *(inside.value(memref.GetGlobal, global_name=op.symbol_name, result=op.type) for op in kept),
+    ]
     inside.insert(func.Return(returned))
     entry_type = FunctionType(type.inputs, [value.type for value in returned])
     build.op(func.Func, sym_name=ENTRY, function_type=entry_type, body=Region([body]))

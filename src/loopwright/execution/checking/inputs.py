@@ -58,7 +58,9 @@ class Trial(NamedTuple):
 
 
 def trials(seed: int, landmarks: Sequence[int], special_values: bool) -> Iterator[Trial]:
-    styles = (AGREEING, ROOMY, MIXED, SPECIAL, AGREEING) if special_values else (AGREEING, ROOMY, MIXED, AGREEING, MIXED)
+    styles = (
+        (AGREEING, ROOMY, MIXED, SPECIAL, AGREEING) if special_values else (AGREEING, ROOMY, MIXED, AGREEING, MIXED)
+    )
     for number, style, size in zip(count(), cycle(styles), cycle(SIZES)):
         yield Trial(seed, number, style, size, landmarks)
 

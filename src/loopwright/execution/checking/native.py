@@ -135,5 +135,8 @@ def _first_race(function: func.Func) -> Diagnostic | None:
 
 def _always_runs(op: Op) -> bool:
     """Whether it is a plain access under no condition that the oracle would have to guess at."""
-    plain = all(isinstance(holder, Loop) or holder.name in ("affine.if", "func.func", "builtin.module") for holder in op.ancestors())
+    plain = all(
+        isinstance(holder, Loop) or holder.name in ("affine.if", "func.func", "builtin.module")
+        for holder in op.ancestors()
+    )
     return plain and isinstance(op, Access) and op.is_exact

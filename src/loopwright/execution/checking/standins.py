@@ -36,7 +36,9 @@ def _stand_in(function: func.Func, record: Callable[[Event], None], tolerant: bo
     name, type = function.symbol_name or "", function.function_type
     exact = [argument for argument, given in zip(arguments, type.inputs) if not (tolerant and _has_floats(given))]
     if name not in _PUNCTUATION_PRINTERS:
-        action = "prints {}" if name in _NUMBER_PRINTERS else f"calls @{name.replace('{', '{{').replace('}', '}}')}({{}})"
+        action = (
+            "prints {}" if name in _NUMBER_PRINTERS else f"calls @{name.replace('{', '{{').replace('}', '}}')}({{}})"
+        )
         record(Event(action, [_snapshot(argument, tolerant) for argument in arguments]))
     if is_printer(name) and not type.results:
         return None

@@ -9,7 +9,13 @@ from loopwright.dialects import func
 from loopwright.execution.arguments import check_arguments
 from loopwright.execution.interpreter import accesses, buffers, control, printing, pure  # noqa: F401 (they register)
 from loopwright.execution.interpreter.boundary import from_python, require_no_poison, to_python
-from loopwright.execution.interpreter.machine import MEMORY_LIMIT, AssertionFailure, Machine, UnsupportedOp, located_error
+from loopwright.execution.interpreter.machine import (
+    MEMORY_LIMIT,
+    AssertionFailure,
+    Machine,
+    UnsupportedOp,
+    located_error,
+)
 from loopwright.execution.interpreter.memory import MemRef, Observer
 from loopwright.execution.signatures import signature_of
 from loopwright.ir.core import Op

@@ -175,7 +175,9 @@ def _transfer_places(op: Any, type: VectorType, subscripts: Reader) -> Places:
 
 def _places(op: Access, vector: Value) -> Places:
     assert isinstance(vector.type, VectorType)
-    find = _indexed_places if "index_vec" in op.fields else _transfer_places if "in_bounds" in op.fields else _block_places
+    find = (
+        _indexed_places if "index_vec" in op.fields else _transfer_places if "in_bounds" in op.fields else _block_places
+    )
     return find(op, vector.type, map_reader(op.subscripts()))
 
 

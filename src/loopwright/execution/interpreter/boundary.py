@@ -136,7 +136,9 @@ def call_external(machine: Machine, call: Op, callee: Any, values: Sequence[Any]
     returned = function(*arguments)
     for view, old in zip(views, before):
         _account_for_external(machine.memory, call, view, old)
-    return from_python(machine.memory, check_results(Signature(name, type.inputs, type.results), returned), type.results)
+    return from_python(
+        machine.memory, check_results(Signature(name, type.inputs, type.results), returned), type.results
+    )
 
 
 def _account_for_external(memory: Memory, call: Op, view: MemRef, old: bytes) -> None:

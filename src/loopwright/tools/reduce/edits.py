@@ -98,7 +98,12 @@ def _unwrap(site: tuple[Op, int]) -> None:
 
 
 def _branches(module: Op) -> list[tuple[Op, int]]:
-    return [(op, k) for op in module.walk() if isinstance(op, Branch) and op.successors[1:] for k in range(len(op.successors))]
+    return [
+        (op, k)
+        for op in module.walk()
+        if isinstance(op, Branch) and op.successors[1:]
+        for k in range(len(op.successors))
+    ]
 
 
 def _take_branch(site: tuple[Any, int]) -> None:
