@@ -100,7 +100,7 @@ def test_overlapping_arrays_share_their_memory():
 
 
 def test_arguments_are_checked():
-    with pytest.raises(ArgumentError, match="argument 1 .* dtype"):
+    with pytest.raises(ArgumentError, match=r"argument 1 .* dtype"):
         double("memref<3xf32>", "f32", np.ones(3, np.float32), np.ones(3))
     with pytest.raises(ExecutionError, match="no function @g; it has @f"):
         interpret(parse_module("func.func @f() { return }"), "g")
@@ -258,5 +258,5 @@ def test_assertions_and_unknown_ops_are_errors_only_when_reached():
     assert run("(%a: i1, %b: i1)", body, True, False) is None
     with pytest.raises(AssertionFailure, match="too small"):
         run("(%a: i1, %b: i1)", body, False, False)
-    with pytest.raises(UnsupportedOp, match="cannot run 'other.op'"):
+    with pytest.raises(UnsupportedOp, match=r"cannot run 'other\.op'"):
         run("(%a: i1, %b: i1)", body, True, True)

@@ -12,7 +12,9 @@ from importlib import import_module
 
 import pytest
 
-from loopwright.dialects import func
+from loopwright.dialects import arith, func
+from loopwright.dialects.arith.floats import FloatBinary
+from loopwright.dialects.arith.integers import IntegerBinary
 from loopwright.dialects.values import Poison, normalizer, to_attribute
 from loopwright.execution.interpreter import Machine
 from loopwright.ir.diagnostics import UndefinedBehavior
@@ -32,10 +34,12 @@ SHORTHANDS = {
     "CAST": "{index_cast|index_castui}",
     "LATTICE": "{add|mul|and|or|xor|maxs|mins|maxu|minu}",
 }
-INTEGER_OPS = """addi subi muli divsi divui ceildivsi ceildivui floordivsi remsi remui andi ori xori shli shrsi shrui
-    maxsi maxui minsi minui mulsi_extended mului_extended""".split()
+KINDS = [kind for kind in vars(arith).values() if isinstance(kind, type)]
+INTEGER_OPS = [kind.name for kind in KINDS if issubclass(kind, IntegerBinary)]
+FLOAT_OPS = [kind.name for kind in KINDS if issubclass(kind, FloatBinary)]
 TEMPLATES = [
-    *[(type, f"%r{':2' * ('_' in op)} = arith.{op} PAIR : T") for op in INTEGER_OPS for type in ("i1", "i2")],
+    *[(type, f"%r = {op} PAIR : T") for op in INTEGER_OPS for type in ("i1", "i2")],
+    *[(type, "%r:2 = arith.mul{s|u}i_extended PAIR : T") for type in ("i1", "i2")],
     ("i2", "%r:2 = arith.addui_extended PAIR : T, i1"),
     ("i3", "%a:2 = arith.mul{s|u}i_extended %x, %y : T; %r = arith.addi %a#0, %c : T"),
     ("i3", "%a = arith.{addi|subi} {%x, %c|%c, %x} WRAP : T; %r = arith.{addi|subi} {%a, %d|%d, %a} WRAP : T"),
@@ -71,7 +75,7 @@ TEMPLATES = [
         "%k = arith.constant {0.0|4.0|2.5|-2.5|-0.5|10.0|32.0|-32.0|64.0|96.0} : {f16|f8E5M2};"
         "%a = arith.{s|u}itofp %x : T to LAST; %r = arith.cmpf ORDER, %a, %k : LAST",
     ),
-    *[("f32", f"%r = arith.{op}f PAIR : T") for op in "add sub mul div rem maximum minimum maxnum minnum".split()],
+    *[("f32", f"%r = arith.{op}f PAIR : T") for op in ["add", "sub", "mul", "div", "rem", "maximum", "minimum", "maxnum", "minnum"]],
     ("f16", "%r = arith.cmpf ORDER, PAIR : T"),
     ("f16", "%a = arith.negf %x : T; %b = arith.negf %y : T; %r = arith.{mulf %a, %b|divf %a, %b|negf %a} : T"),
     ("f32", "%a = arith.extf %x : T to f64; %r = arith.truncf %a {|upward|toward_zero} : f64 to {f32|f16}"),
@@ -85,9 +89,14 @@ TEMPLATES = [
     ("complex<f32>", "%a = complex.{add|sub} %x, %c : T; %r = complex.{add|sub} %a, %c : T"),
     ("complex<f32>", "%a = complex.{neg|conj|exp|log} %x : T; %r = complex.{neg|conj|exp|log} %a : T"),
     ("complex<f32>", "%a = complex.re %x : T; %b = complex.im %x : T; %r = complex.create {%a, %b|%b, %a} : T"),
-    ("complex<f32>", "%a = complex.bitcast %x : T to i64; %r = {complex.bitcast %a : i64 to T|arith.bitcast %a : i64 to f64}"),
-    ("f32", "%a = complex.create %x, %y : complex<T>; %b = complex.neg %a : complex<T>; %r = complex.{re|im} %b : complex<T>"),
-]  # fmt: skip
+    ("complex<f32>", "%a = complex.bitcast %x : T to i64; %r = complex.bitcast %a : i64 to T"),
+    ("complex<f32>", "%a = complex.bitcast %x : T to i64; %r = arith.bitcast %a : i64 to f64"),
+    (
+        "f32",
+        "%a = complex.create %x, %y : complex<T>; %b = complex.neg %a : complex<T>;"
+        "%r = complex.{re|im} %b : complex<T>",
+    ),
+]
 VARIANTS = 24
 
 

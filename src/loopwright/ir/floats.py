@@ -172,7 +172,7 @@ def _encode(value: float | Fraction, format: Format) -> int:
     if format.specials == POWERS and value < 0:
         return format.sign - 1
     infinite = is_float and math.isinf(value)
-    magnitude = format.sign if infinite else _nearest(*abs(value).as_integer_ratio(), format)
+    magnitude = format.sign if infinite else _nearest(*value.as_integer_ratio(), format)
     if magnitude > format.largest:
         if format.specials == UNSIGNED_ZERO:
             return format.sign
@@ -189,7 +189,8 @@ def _encode_nan(value: float | Fraction, sign: int, format: Format) -> int:
 
 
 def _nearest(numerator: int, denominator: int, format: Format) -> int:
-    """The unsigned encoding nearest to a ratio, as if the exponent had no upper limit."""
+    """The unsigned encoding nearest to the size of a ratio, as if the exponent had no upper limit."""
+    numerator = abs(numerator)
     if numerator == 0:
         return 0
     exponent = numerator.bit_length() - denominator.bit_length()

@@ -9,9 +9,9 @@ from loopwright.dialects.arith.casts import (
     FPToUI,
     IndexCast,
     IndexCastUI,
-    SIToFP,
     ScalingExtF,
     ScalingTruncF,
+    SIToFP,
     TruncF,
     TruncI,
     UIToFP,
@@ -20,13 +20,13 @@ from loopwright.dialects.arith.comparisons import CmpF, CmpI, Select
 from loopwright.dialects.arith.constant import Constant
 from loopwright.dialects.arith.flags import (
     FASTMATH,
-    FastMath,
     NO_FASTMATH,
+    FastMath,
     fastmath_flags,
     fastmath_text,
     overflow_flags,
 )
-from loopwright.dialects.arith.floats import AddF, DivF, MaxNumF, MaximumF, MinNumF, MinimumF, MulF, NegF, RemF, SubF
+from loopwright.dialects.arith.floats import AddF, DivF, MaximumF, MaxNumF, MinimumF, MinNumF, MulF, NegF, RemF, SubF
 from loopwright.dialects.arith.integers import (
     AddI,
     AddUIExtended,
@@ -52,9 +52,13 @@ from loopwright.dialects.arith.integers import (
     SubI,
     XOrI,
 )
-from loopwright.dialects.arith.reductions import REDUCTIONS, REDUCTION_KIND, combiner, neutral_element
+from loopwright.dialects.arith.reductions import REDUCTION_KIND, REDUCTIONS, combiner, neutral_element
 
 __all__ = [
+    "FASTMATH",
+    "NO_FASTMATH",
+    "REDUCTIONS",
+    "REDUCTION_KIND",
     "AddF",
     "AddI",
     "AddUIExtended",
@@ -71,7 +75,6 @@ __all__ = [
     "ExtF",
     "ExtSI",
     "ExtUI",
-    "FASTMATH",
     "FPToSI",
     "FPToUI",
     "FastMath",
@@ -90,11 +93,8 @@ __all__ = [
     "MulI",
     "MulSIExtended",
     "MulUIExtended",
-    "NO_FASTMATH",
     "NegF",
     "OrI",
-    "REDUCTIONS",
-    "REDUCTION_KIND",
     "RemF",
     "RemSI",
     "RemUI",

@@ -31,7 +31,7 @@ def extend_after_bitwise(op: IntegerBinary, build: Builder) -> Value | None:
 def sign_extend_zero_extension(op: arith.ExtSI, build: Builder) -> Value | None:
     """extsi(extui(x)) -> extui(x)"""
     inner = defined_by(op.input, arith.ExtUI)
-    return inner and build.value(arith.ExtUI, inner.input, out=op.out.type)
+    return build.value(arith.ExtUI, inner.input, out=op.out.type) if inner else None
 
 
 @canonical.rule(arith.TruncI)
@@ -83,4 +83,4 @@ def index_cast_of_extension(op: IndexConversion, build: Builder) -> Value | None
 def merge_bitcasts(op: arith.Bitcast, build: Builder) -> Value | None:
     """bitcast(bitcast(x)) -> bitcast(x)"""
     inner = defined_by(op.input, arith.Bitcast)
-    return inner and build.value(arith.Bitcast, inner.input, out=op.out.type)
+    return build.value(arith.Bitcast, inner.input, out=op.out.type) if inner else None

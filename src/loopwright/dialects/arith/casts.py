@@ -16,10 +16,8 @@ from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Result
 from loopwright.ir.floats import FLOAT_TYPES, Format, format_of
 from loopwright.ir.layouts import may_equal
 from loopwright.ir.types import (
-    I32,
     INDEX,
     FloatType,
-    IntegerType,
     MemRefType,
     ShapedType,
     TensorType,

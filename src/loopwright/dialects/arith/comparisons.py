@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
     from loopwright.syntax.printer import Printer
 
-FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
+_FLOAT_RELATIONS = ("eq", "gt", "ge", "lt", "le", "ne")
+_ORDERED, _UNORDERED = ([prefix + relation for relation in _FLOAT_RELATIONS] for prefix in "ou")
+FLOAT_PREDICATES = ("false", *_ORDERED, "ord", *_UNORDERED, "uno", "true")
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _INVERTED = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 

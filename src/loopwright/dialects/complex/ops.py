@@ -10,7 +10,7 @@ from loopwright.dialects import numerics
 from loopwright.dialects.arith.base import Elementwise, Folded, defined_by
 from loopwright.dialects.arith.flags import FASTMATH, FastMath, fastmath_flags
 from loopwright.dialects.complex import arithmetic
-from loopwright.dialects.values import bits_of, is_number, normalizer, number_of, uniform
+from loopwright.dialects.values import bits_of, normalizer, number_of, uniform
 from loopwright.ir.attributes import FloatAttr, IntegerAttr
 from loopwright.ir.codecs import ARRAY
 from loopwright.ir.constraints import COMPLEX, FLOAT, SIGNLESS_INTEGER

@@ -30,5 +30,5 @@ def merge_bitcasts(op: Op, build: Builder) -> Value | None:
 def part_of_negation(op: Re | Im, build: Builder) -> Value | None:
     """re(-create(a, b)) -> -a"""
     negation = defined_by(op.complex, Neg)
-    made = negation and defined_by(negation.complex, Create)
-    return made and build.value(arith.NegF, made.real if isinstance(op, Re) else made.imaginary)
+    made = defined_by(negation.complex, Create) if negation else None
+    return build.value(arith.NegF, made.real if isinstance(op, Re) else made.imaginary) if made else None

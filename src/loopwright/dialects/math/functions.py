@@ -10,7 +10,7 @@ from loopwright.dialects import numerics
 from loopwright.dialects.arith.base import Elementwise, Folded, width_of
 from loopwright.dialects.arith.flags import FastMath
 from loopwright.dialects.arith.floats import FloatBinary, FloatUnary
-from loopwright.dialects.values import from_attribute, lanes_of
+from loopwright.dialects.values import from_attribute, lanes_of, normalizer
 from loopwright.ir.constraints import FLOAT_LIKE, INTEGER_LIKE
 from loopwright.ir.fields import Operand, Result
 from loopwright.ir.types import F32, F64, signed
@@ -210,7 +210,8 @@ class Rsqrt(Approximated, FloatUnary):
     is_folded = False
 
     def evaluate(self, operand: float) -> float:
-        return math.nan if operand < 0 else numerics.divide(1, math.sqrt(operand))
+        round_root = normalizer(F64 if self.width > 32 else F32)  # as the lowering does
+        return math.nan if operand < 0 else numerics.divide(1, round_root(math.sqrt(operand)))
 
 
 class Atan2(Approximated, FloatBinary):

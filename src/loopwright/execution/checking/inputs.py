@@ -117,7 +117,7 @@ class _Drawing(NamedTuple):
         raise ArgumentError(f"no input can be made for type {type}")
 
     def _pick(self, choices: Sequence[Any]) -> Any:
-        return choices[self.random.integers(len(choices))]
+        return choices[int(self.random.integers(len(choices)))]
 
     def _goes_wild(self) -> bool:
         return self.trial.style == SPECIAL and self.random.random() < 0.6
@@ -157,7 +157,7 @@ class _Drawing(NamedTuple):
         if layout is None or lane_shape(type.element) or not all(shape):
             return self._elements(type.element.scalar, (*shape, *lane_shape(type.element)))
         strides, reach = list(layout[0]), 1
-        for axis in sorted(reversed(range(len(shape))), key=lambda axis: strides[axis] == DYNAMIC):
+        for axis in sorted(range(len(shape)), key=lambda axis: (strides[axis] == DYNAMIC, -axis)):
             if strides[axis] == DYNAMIC:  # past all that is laid out so far, at times with a gap
                 strides[axis] = reach + self.trial.number % 2
             reach += abs(strides[axis]) * (shape[axis] - 1)

@@ -56,7 +56,8 @@ def _run(function: func.Func, trial: Trial, tolerant: bool, seconds: int) -> Out
         outcome: Outcome = receiver.recv()
     except EOFError:
         child.join()
-        cause = signal.Signals(-child.exitcode).name if (child.exitcode or 0) < 0 else f"status {child.exitcode}"
+        status = child.exitcode or 0
+        cause = signal.Signals(-status).name if status < 0 else f"status {status}"
         message = f"native code crashed with {cause}; `loopwright run --interpret` finds the line"
         return Outcome(outcomes.UNDEFINED, finding(message, function.loc))
     finally:

@@ -64,9 +64,8 @@ def first_difference(before: Outcome, after: Outcome, tolerant: bool) -> Diagnos
     """How `after` fails to do what `before` does, which returned or failed an assertion."""
     if after.problem is not None and after.ending != before.ending:
         kind = "has undefined behaviour" if after.ending == UNDEFINED else "stops"
-        found = finding(f"only AFTER {kind}: {after.problem.message}", after.problem.loc)
-        found.notes = after.problem.notes
-        return found
+        notes = [(note.message, note.loc) for note in after.problem.notes]
+        return finding(f"only AFTER {kind}: {after.problem.message}", after.problem.loc, notes)
     if before.problem is not None and after.problem is None:
         return finding(f"only BEFORE stops: {before.problem.message}", before.problem.loc)
     for label, output in before.outputs.items():

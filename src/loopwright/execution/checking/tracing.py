@@ -11,7 +11,7 @@ from loopwright.execution.interpreter.boundary import to_python
 from loopwright.execution.interpreter.memory import Buffer, Observer
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
-from loopwright.ir.locations import UNKNOWN
+from loopwright.ir.locations import UNKNOWN, Location
 
 READS, WRITES, UPDATES = "reads", "writes", "updates atomically"
 _CONFLICTS = {READS: (WRITES, UPDATES), WRITES: (WRITES, READS, UPDATES), UPDATES: (WRITES, READS)}
@@ -44,7 +44,7 @@ class Tracer(Observer):
         self.outcome = outcome
         self.writers: dict[tuple[Buffer, int], Op] = {}
         self._loops: list[_RunningLoop] = []
-        self._loc = UNKNOWN
+        self._loc: Location = UNKNOWN
 
     def read(self, op: Op, buffer: Buffer, position: int, size: int) -> None:
         for loop in self._loops:

@@ -188,7 +188,8 @@ def vector_load(op: Access, machine: Machine) -> Step:
     places, fallback = _places(op, result), getattr(op, "pass_thru", None) or getattr(op, "padding", None)
 
     def run(frame: Frame) -> None:
-        view, lanes = frame[buffer], []
+        view = frame[buffer]
+        lanes: list[Any] = []
         others = lanes_of(frame[fallback]) if fallback else ()
         for k, position in enumerate(places(frame)):
             if position is None:

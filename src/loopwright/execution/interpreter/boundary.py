@@ -34,7 +34,7 @@ from loopwright.ir.types import (
 def from_python(memory: Memory, values: Sequence[Any], types: Sequence[Type]) -> list[Any]:
     """The interpreter's values for ones that `execution.arguments` has checked."""
     buffers = _shared_buffers({k: values[k] for k, type in enumerate(types) if is_memref(type)})
-    converted = []
+    converted: list[Any] = []
     for k, (value, type) in enumerate(zip(values, types)):
         if isinstance(type, (MemRefType, UnrankedMemRefType)):
             converted.append(_view_of(memory, value, buffers[k], type))

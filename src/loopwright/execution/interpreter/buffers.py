@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from math import prod
 from operator import mul
 from typing import Any
@@ -211,7 +212,7 @@ def collapse_shape(op: Any, machine: Machine) -> Step:
         sizes, strides = [prod(view.sizes[k] for k in group) for group in groups], []
         for group in groups:
             wide = [k for k in group if view.sizes[k] != 1] or group[-1:]
-            gaps = [view.strides[a] != view.strides[b] * view.sizes[b] for a, b in zip(wide, wide[1:])]
+            gaps = [view.strides[a] != view.strides[b] * view.sizes[b] for a, b in pairwise(wide)]
             if any(gaps) and all(sizes):
                 raise UndefinedBehavior(f"dimensions {list(group)} are not contiguous, so they cannot be collapsed")
             strides.append(view.strides[wide[-1]])

@@ -65,7 +65,8 @@ class MemRef:
     def __init__(self, buffer: Buffer, base: int, sizes: Sequence[int], cell: Cell, lanes: int | None) -> None:
         self.buffer, self.base, self.cell, self.lanes = buffer, base, cell, lanes
         self.element_size = cell.size * (lanes or 1)
-        self.offset, self.sizes, self.strides = 0, sizes, dense_strides(sizes)
+        self.offset, self.sizes = 0, sizes
+        self.strides: Sequence[int] = dense_strides(sizes)
         self.mapping: tuple[AffineMap, Sequence[int]] | None = None
 
     def restrided(self, offset: int, sizes: Sequence[int], strides: Sequence[int]) -> MemRef:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from loopwright.dialects.values import lanes_of
+from loopwright.execution.helpers import number_text
+from loopwright.execution.interpreter.boundary import to_python
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, step_for
-from loopwright.ir.types import IntegerType, Type, VectorType, signed
+from loopwright.ir.types import INDEX, Type, VectorType
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
 
 def _scalar_text(value: Any, type: Type) -> str:
-    if isinstance(value, float):
-        return "-nan" if math.isnan(value) and math.copysign(1, value) < 0 else f"{value:g}"
-    is_signed = isinstance(type, IntegerType) and type.signedness != "u" and type.width > 1
-    return str(signed(value, type.width) if isinstance(type, IntegerType) and is_signed else int(value))
+    return number_text(value if type is INDEX else to_python(value, type))
 
 
 def value_text(value: Any, type: Type) -> str:
