@@ -75,7 +75,7 @@ TEMPLATES = [
         "%k = arith.constant {0.0|4.0|2.5|-2.5|-0.5|10.0|32.0|-32.0|64.0|96.0} : {f16|f8E5M2};"
         "%a = arith.{s|u}itofp %x : T to LAST; %r = arith.cmpf ORDER, %a, %k : LAST",
     ),
-    *[("f32", f"%r = arith.{op}f PAIR : T") for op in ["add", "sub", "mul", "div", "rem", "maximum", "minimum", "maxnum", "minnum"]],
+    *[("f32", f"%r = {op} PAIR : T") for op in FLOAT_OPS],
     ("f16", "%r = arith.cmpf ORDER, PAIR : T"),
     ("f16", "%a = arith.negf %x : T; %b = arith.negf %y : T; %r = arith.{mulf %a, %b|divf %a, %b|negf %a} : T"),
     ("f32", "%a = arith.extf %x : T to f64; %r = arith.truncf %a {|upward|toward_zero} : f64 to {f32|f16}"),

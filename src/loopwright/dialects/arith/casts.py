@@ -16,6 +16,7 @@ from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Result
 from loopwright.ir.floats import FLOAT_TYPES, Format, format_of
 from loopwright.ir.layouts import may_equal
 from loopwright.ir.types import (
+    I32,
     INDEX,
     FloatType,
     MemRefType,
@@ -26,7 +27,7 @@ from loopwright.ir.types import (
     signed,
 )
 
-ROUNDING_MODE = Enum(("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"))  # I32
+ROUNDING_MODE = Enum(("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"), I32)
 
 
 def element_of(type: Type) -> Type:

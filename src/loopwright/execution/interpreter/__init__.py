@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from loopwright.dialects import func
 from loopwright.execution.arguments import check_arguments
 from loopwright.execution.interpreter import accesses, buffers, control, printing, pure  # noqa: F401 (they register)
 from loopwright.execution.interpreter.boundary import from_python, require_no_poison, to_python
@@ -17,21 +16,11 @@ from loopwright.execution.interpreter.machine import (
     located_error,
 )
 from loopwright.execution.interpreter.memory import MemRef, Observer
-from loopwright.execution.signatures import signature_of
+from loopwright.execution.signatures import find_function, signature_of
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import ExecutionError
 
-__all__ = ["AssertionFailure", "Machine", "MemRef", "Observer", "UnsupportedOp", "find_function", "interpret"]
-
-
-def find_function(module: Op, name: str) -> func.Func:
-    """The function with this name, which must have a body."""
-    defined = [op for op in module.children() if isinstance(op, func.Func) and not op.is_declaration]
-    for function in defined:
-        if function.symbol_name == name:
-            return function
-    names = ", ".join(f"@{function.symbol_name}" for function in defined) or "none"
-    raise ExecutionError(f"the module defines no function @{name}; it has {names}")
+__all__ = ["AssertionFailure", "Machine", "MemRef", "Observer", "UnsupportedOp", "interpret"]
 
 
 def interpret(

@@ -12,7 +12,6 @@ from loopwright.dialects.values import from_attribute, lanes_of
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, UnsupportedOp, step_for
 from loopwright.execution.interpreter.memory import MemRef, dense_strides
 from loopwright.execution.interpreter.operands import signed_reader
-from loopwright.ir import symbols
 from loopwright.ir.attributes import UNIT
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
@@ -78,8 +77,8 @@ def reallocate(op: Any, machine: Machine) -> Step:
 
 
 @step_for("memref.get_global")
-def get_global(op: Op, machine: Machine) -> Step:
-    definition = symbols.lookup(op, op.attrs["name"])
+def get_global(op: Any, machine: Machine) -> Step:
+    definition = machine.symbols.lookup(op, op.global_name)
     assert definition is not None
     return _giving(op, lambda frame: global_view(machine, definition))
 

@@ -23,7 +23,6 @@ from loopwright.execution.interpreter.machine import (
 )
 from loopwright.execution.interpreter.memory import dense_strides
 from loopwright.execution.interpreter.operands import map_reader, signed_reader
-from loopwright.ir import symbols
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.interfaces import Branch, Loop
@@ -32,7 +31,7 @@ from loopwright.ir.types import unsigned
 
 @control_for("func.call", "func.call_indirect")
 def call(op: Any, machine: Machine, finish: Jump) -> Exit:
-    named = symbols.lookup(op, op.attrs["callee"]) if op.name == "func.call" else None
+    named = machine.symbols.lookup(op, op.callee) if op.name == "func.call" else None
 
     def start(frame: Frame) -> Segment | None:
         values = [frame[operand] for operand in op.operands]
@@ -47,8 +46,8 @@ def call(op: Any, machine: Machine, finish: Jump) -> Exit:
 
 
 @step_for("func.constant")
-def function_value(op: Op, machine: Machine) -> Step:
-    function = symbols.lookup(op, op.attrs["value"])
+def function_value(op: Any, machine: Machine) -> Step:
+    function = machine.symbols.lookup(op, op.value)
     return lambda frame: frame.update({op.results[0]: function})
 
 

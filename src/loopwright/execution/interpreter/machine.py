@@ -15,6 +15,7 @@ from loopwright.execution.interpreter.memory import Buffer, Memory, MemRef, Obse
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.diagnostics import Error, ExecutionError, LimitError, UndefinedBehavior
 from loopwright.ir.locations import UNKNOWN
+from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.traits import Traits
 
 MAX_CALL_DEPTH = 100_000
@@ -103,6 +104,7 @@ class Machine:
         self.memory = Memory(memory_limit, observer)
         self.lazy_reads = lazy_reads
         self.output = output or (lambda text: sys.stdout.write(text))
+        self.symbols = SymbolTables()
         self.globals: dict[Op, MemRef] = {}
         self.calls: list[Activation] = []
         self._segments: dict[Block, Segment] = {}
