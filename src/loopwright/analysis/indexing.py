@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from loopwright.analysis.linear import Linear, equal, number, variable
 from loopwright.ir.affine import (
@@ -103,6 +103,10 @@ class Indexing:
 
     def define(self, value: Value, expression: Linear) -> None:
         self._known[value] = expression
+
+    def forget(self, values: Iterable[Value]) -> None:
+        for value in values:
+            self._known.pop(value, None)
 
     def mark_natural(self, name: str) -> None:
         self._natural.add(name)

@@ -1,0 +1,159 @@
+"""The one cost model. Costs count issue slots of a simple vector op; sizes are estimates in iterations and bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from math import ceil, prod
+from weakref import WeakKeyDictionary
+
+import islpy as isl
+
+from loopwright.analysis.polyhedra import integer
+from loopwright.ir.traits import Traits
+from loopwright.ir.types import INDEX, ComplexType, Type, bit_width, byte_size
+from loopwright.optimizer.expressions import Apply, Array, Element, Expr, nodes
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.program import Update
+from loopwright.transforms.widen import is_lane_type
+
+UNKNOWN_EXTENT = 1024  # assumed of a loop whose bounds are not static
+SLOTS_PER_MICROSECOND = 10_000
+WIDEST_SHUFFLED_STRIDE = 4
+TRANSPOSED_COST = 4
+_SLOW_OPS = {"divf": 10, "sqrt": 14, "rsqrt": 24, "remf": 100}
+_DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
+_SIMPLE_MATH = ("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "copysign", "fma", "ctlz", "ctpop")
+_EXTENTS: WeakKeyDictionary[Update, dict[str, int | None]] = WeakKeyDictionary()
+
+
+class Stride(Enum):
+    """How the elements of consecutive iterations lie."""
+
+    UNIFORM = auto()
+    UNIT = auto()
+    REVERSED = auto()
+    SHORT = auto()  # a few elements apart in one row
+    LONG = auto()
+    IRREGULAR = auto()
+
+
+def stride(element: Element, name: str) -> Stride:
+    if not any(name in index.variables for index in element.subscripts):
+        return Stride.UNIFORM
+    for index, linear in zip(element.subscripts, element.linear):
+        if name in index.variables and (linear is None or any(f.numerator.uses([name]) for f in linear.floors)):
+            return Stride.IRREGULAR
+    *outer, last = (linear[name] if linear else 0 for linear in element.linear)
+    if any(outer) or not element.array.has_unit_stride or not -1 <= last <= WIDEST_SHUFFLED_STRIDE:
+        return Stride.LONG
+    return {1: Stride.UNIT, -1: Stride.REVERSED}.get(last, Stride.SHORT)
+
+
+def is_contiguous(element: Element, name: str) -> bool:
+    return stride(element, name) in (Stride.UNIT, Stride.REVERSED)
+
+
+def static_extents(update: Update) -> dict[str, int | None]:
+    """For each dim, the most values that it takes while the parameters stay fixed; None if there is no limit."""
+    if update not in _EXTENTS:
+        gaps = isl.Map.from_domain_and_range(update.domain, update.domain).deltas()
+        spans = (integer(gaps.dim_max_val(position)) for position in range(len(update.dims)))
+        _EXTENTS[update] = {dim: None if span is None else span + 1 for dim, span in zip(update.dims, spans)}
+    return _EXTENTS[update]
+
+
+def extent(update: Update, dim: str) -> int:
+    return static_extents(update)[dim] or UNKNOWN_EXTENT
+
+
+def instances(update: Update, dims: Iterable[str] | None = None) -> int:
+    return prod(extent(update, dim) for dim in (update.dims if dims is None else dims))
+
+
+def element_count(update: Update, element: Element) -> int:
+    """How many different elements an access touches."""
+    dims = [dim for dim in update.dims if dim in element.variables]
+    if element.affine is None:
+        return instances(update, dims)
+    box = prod(1 + sum(abs(index[dim]) * (extent(update, dim) - 1) for dim in dims) for index in element.affine)
+    return min(box, instances(update, dims))
+
+
+def footprints(updates: Iterable[Update]) -> dict[Array, int]:
+    """The bytes of each array that the updates touch."""
+    sizes: dict[Array, int] = {}
+    for update in updates:
+        for element in update.accesses:
+            size = element_count(update, element) * byte_size(element.type)
+            sizes[element.array] = max(size, sizes.get(element.array, 0))
+    return sizes
+
+
+def footprint(updates: Iterable[Update]) -> int:
+    return sum(footprints(updates).values())
+
+
+def operation_cost(expr: Expr) -> int:
+    if not isinstance(expr, Apply) or not expr.operands:
+        return 0
+    dialect, _, name = expr.kind.name.partition(".")
+    if name in _DIVISIONS:
+        return 6 if isinstance(expr.operands[1], Apply) and not expr.operands[1].operands else 20
+    if dialect == "math" and name not in _SIMPLE_MATH:
+        return _SLOW_OPS.get(name, 30)
+    return _SLOW_OPS.get(name, 4 if isinstance(expr.type, ComplexType) else 1)
+
+
+def scalar_cost(update: Update) -> int:
+    return sum(map(operation_cost, update.operations)) + len(update.reads) + len(update.targets)
+
+
+def weight(update: Update) -> int:
+    return instances(update) * scalar_cost(update)
+
+
+def heaviest(updates: Iterable[Update]) -> Update:
+    return max(updates, key=weight)
+
+
+def is_storable(type: Type) -> bool:
+    """Whether a vector of `type` lies in memory as its scalars do."""
+    return is_lane_type(type) and bit_width(type) in (8, 16, 32, 64)
+
+
+def lane_count(updates: Iterable[Update], machine: Machine) -> int:
+    """The lanes in a vector of the updates' widest data; 1 if they cannot be widened."""
+    widest = 1
+    for update in updates:
+        for expr in nodes([*update.inputs, *update.targets]):
+            fits = is_storable(expr.type) if isinstance(expr, Element) else is_lane_type(expr.type)
+            widens = not isinstance(expr, Apply) or not expr.operands or expr.kind.traits & Traits.ELEMENTWISE
+            if not (fits and widens and bit_width(expr.type) <= 64) and not expr.variables.isdisjoint(update.dims):
+                return 1
+            if fits and (expr.type is not INDEX or isinstance(expr, Element)) and expr.variables:
+                widest = max(widest, byte_size(expr.type))
+    return machine.vector_bytes // widest
+
+
+def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] = ()) -> float:
+    """The cost of one instance when `dim` runs across the lanes. `private` arrays can have any layout."""
+    total = float(sum(map(operation_cost, update.operations)))
+    if any(expr.kind.name.partition(".")[2] in _DIVISIONS and operation_cost(expr) > 6 for expr in update.operations):
+        total += 16 * lanes  # there is no vector division of integers
+    for element in update.accesses:
+        kind = Stride.UNIT if element.array in private else stride(element, dim)
+        reuse = instances(update, (other for other in update.dims if other not in element.variables))
+        writes = element in update.targets
+        if kind in (Stride.UNIFORM, Stride.UNIT):
+            total += 1
+        elif kind in (Stride.REVERSED, Stride.SHORT):
+            total += 2 + 4 * (writes and kind is Stride.SHORT)
+        elif kind is Stride.IRREGULAR:
+            total += 1.5 * lanes * (1 + writes)
+        else:
+            movable = any(is_contiguous(element, other) and extent(update, other) >= lanes for other in update.dims)
+            move = TRANSPOSED_COST if movable else 1.5 * lanes
+            total += 1 + writes + move * (1 + writes) / reuse
+    count = extent(update, dim)
+    return total * ceil(count / lanes) / count

@@ -1,0 +1,1 @@
+"""From a loop tree to `scf`, `vector` and `memref` ops. Nothing is decided here."""

@@ -1,0 +1,182 @@
+"""Loads and stores of one copy of an update, in the cheapest form that its stride allows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from loopwright.analysis.linear import Linear, number, variable
+from loopwright.dialects import arith, memref, vector
+from loopwright.ir.core import Value
+from loopwright.ir.types import I1, VectorType
+from loopwright.optimizer.costs import Stride
+from loopwright.optimizer.emission import lanes
+from loopwright.optimizer.emission.buffers import Buffers
+from loopwright.optimizer.emission.scopes import Scope
+from loopwright.optimizer.expressions import Array
+
+
+@dataclass(frozen=True)
+class Address:
+    """The elements of one copy. A linear subscript that uses the lanes' counter differs from lane to lane."""
+
+    array: Array
+    subscripts: tuple[Linear | Value, ...]
+    stride: Stride
+
+    def moved(self, name: str, distance: int) -> Address:
+        shift = {name: variable(name) + distance}
+        return replace(
+            self, subscripts=tuple(s.substitute(shift) if isinstance(s, Linear) else s for s in self.subscripts)
+        )
+
+    def is_apart(self, other: Address, scope: Scope) -> bool:
+        for mine, theirs in zip(self.subscripts, other.subscripts):
+            if isinstance(mine, Linear) and isinstance(theirs, Linear) and not mine.floors:
+                gap, step = mine - theirs, abs(mine[scope.lane])
+                if not gap.terms and (abs(gap.constant) > step * (scope.lanes - 1) or gap.constant % max(step, 1)):
+                    return True
+        return self.array is not other.array
+
+
+class Accessor:
+    """`doubtful` are the variables of constraints that may not hold: unmasked subscripts over them are clamped."""
+
+    def __init__(self, scope: Scope, buffers: Buffers, doubtful: Collection[str] = ()) -> None:
+        self.scope, self.buffers, self.doubtful = scope, buffers, doubtful
+
+    def linear_indices(self, address: Address, lane: int = 0) -> list[Linear]:
+        scope = self.scope
+        origins = {nest.origin: variable(name) for name, (nest, _) in scope.blocks.items()}
+        return [
+            (
+                lanes.in_lane(scope, index, lane)
+                if isinstance(index, Linear)
+                else scope.symbol(lanes.extract(scope, index, lane))
+            )
+            - self.buffers.start(address.array, position).substitute(origins)
+            for position, index in enumerate(address.subscripts)
+        ]
+
+    def _indices(
+        self, address: Address, lane: int = 0, clamp: Collection[str] | bool = (), reach: int = 1
+    ) -> list[Value]:
+        """With `clamp`, subscripts over those variables (or all) are kept in bounds, the last for `reach` elements."""
+        scope, indices = self.scope, self.linear_indices(address, lane)
+        for position, index in enumerate(indices if clamp else ()):
+            given = address.subscripts[position]
+            if clamp is True or not isinstance(given, Linear) or (clamp and given.uses(clamp)):
+                last = self.buffers.size(scope, address.array, position) - (
+                    reach if position == len(indices) - 1 else 1
+                )
+                indices[position] = scope.maximum(scope.minimum(index, last), number(0))
+        return list(map(scope.index, indices))
+
+    def _is_register_tile(self, address: Address) -> bool:
+        """Whether the whole vector is within a small scratch array, where masks would only keep it in memory."""
+        if address.stride is not Stride.UNIT or not self.buffers.is_on_stack(address.array):
+            return False
+        first, last = self.linear_indices(address), self.linear_indices(address, self.scope.lanes - 1)
+        sizes = self.buffers.shape(address.array)
+        return all(not a.terms and 0 <= a.constant <= b.constant < size for a, b, size in zip(first, last, sizes))
+
+    def _scalar(self, address: Address, lane: int, clamp: Collection[str] | bool) -> Value:
+        indices = self._indices(address, lane, clamp)
+        return self.scope.build.value(memref.Load, self.buffers.memref(address.array), indices=indices)
+
+    def _vector(self, address: Address, indices: Sequence[Value], mask: Value | None, width: int = 0) -> Value:
+        build, buffer = self.scope.build, self.buffers.memref(address.array)
+        type = VectorType([width or self.scope.lanes], address.array.element)
+        if mask is None:
+            return build.value(vector.Load, buffer, indices=indices, result=type)
+        zero = self.scope.constant(0, type)
+        return build.value(vector.MaskedLoad, buffer, indices=indices, mask=mask, pass_thru=zero, result=type)
+
+    def load(self, address: Address, mask: Value | None, guard: Value | None) -> Value:
+        """`mask` comes from the iteration's constraints, and `guard` from the program's own conditions."""
+        scope, stride = self.scope, address.stride
+        if guard is not None and not lanes.is_vector(guard) and stride not in (Stride.UNIT, Stride.REVERSED):
+            return scope.when(
+                guard, lambda inner: [Accessor(inner, self.buffers, self.doubtful).load(address, mask, None)]
+            )[0]
+        clamp = True if guard else self.doubtful
+        if stride is Stride.UNIFORM:
+            return self._scalar(address, 0, clamp)
+        mask = lanes.both(scope, mask, guard)
+        mask = mask and lanes.spread(scope, mask)
+        if stride is Stride.UNIT:
+            return self._vector(address, self._indices(address), None if self._is_register_tile(address) else mask)
+        if stride is Stride.REVERSED:
+            indices = self._indices(address, scope.lanes - 1)
+            return lanes.reverse(scope, self._vector(address, indices, mask and lanes.reverse(scope, mask)))
+        if stride is Stride.SHORT:
+            step, width, wanted = self._row(address, mask)
+            row = self._vector(address, self._indices(address), wanted, width)
+            return lanes.shuffle(scope, row, row, range(0, step * scope.lanes, step))
+        *rows, last = address.subscripts
+        uniform = not any(i.uses([scope.lane]) if isinstance(i, Linear) else lanes.is_vector(i) for i in rows)
+        if isinstance(last, Value) and uniform and address.array.has_unit_stride:
+            return self._gather(replace(address, subscripts=(*rows, number(0))), last, mask, clamp)
+        return lanes.gathered(scope, [self._scalar(address, lane, clamp) for lane in range(scope.lanes)])
+
+    def _row(self, address: Address, mask: Value | None) -> tuple[int, int, Value]:
+        """For lanes a few elements apart: that step, the width of one vector over them all, and their mask in it."""
+        scope, last = self.scope, address.subscripts[-1]
+        assert isinstance(last, Linear)
+        step, count = last[scope.lane], scope.lanes
+        width = count << (step - 1).bit_length()
+        everything, nothing = (scope.constant(bit, lanes.vector_type(scope, I1)) for bit in (1, 0))
+        picks = (k // step if k < step * count and k % step == 0 else count for k in range(width))
+        return step, width, lanes.shuffle(scope, mask or everything, nothing, picks)
+
+    def _gather(self, row: Address, offsets: Value, mask: Value | None, clamp: Collection[str] | bool) -> Value:
+        scope, type = self.scope, lanes.vector_type(self.scope, row.array.element)
+        return scope.build.value(
+            vector.Gather,
+            self.buffers.memref(row.array),
+            indices=self._indices(row, 0, clamp),
+            index_vec=offsets,
+            mask=mask or scope.constant(1, lanes.vector_type(scope, I1)),
+            pass_thru=scope.constant(0, type),
+            result=type,
+        )
+
+    def load_block(self, address: Address, across: str) -> dict[Address, Value]:
+        """The vectors of as many copies as there are lanes, from `address` on along an unrolled loop, by transposing."""
+        scope, last = self.scope, address.subscripts[-1]
+        assert isinstance(last, Linear)
+        copies = [address.moved(across, step) for step in range(scope.lanes)][:: last[across]]
+        indices = (self._indices(copies[0], lane, self.doubtful, scope.lanes) for lane in range(scope.lanes))
+        return dict(zip(copies, lanes.transpose(scope, [self._vector(address, row, None) for row in indices])))
+
+    def store(self, address: Address, value: Value, mask: Value | None) -> None:
+        scope, buffer = self.scope, self.buffers.memref(address.array)
+        if mask is not None and not lanes.is_vector(mask):
+            scope.when(mask, lambda inner: Accessor(inner, self.buffers).store(address, value, None))
+        elif address.stride in (Stride.UNIT, Stride.REVERSED):
+            value, backwards = lanes.spread(scope, value), address.stride is Stride.REVERSED
+            indices = self._indices(address, scope.lanes - 1 if backwards else 0)
+            if backwards:
+                value, mask = lanes.reverse(scope, value), mask and lanes.reverse(scope, mask)
+            if mask is not None and self._is_register_tile(address):
+                value, mask = scope.op(arith.Select, mask, value, self._vector(address, indices, None)), None
+            if mask is None:
+                scope.build.op(vector.Store, value=value, memref=buffer, indices=indices)
+            else:
+                scope.build.op(vector.MaskedStore, value=value, memref=buffer, indices=indices, mask=mask)
+        elif address.stride is Stride.SHORT:
+            (step, width, wanted), value = self._row(address, mask), lanes.spread(scope, value)
+            row = lanes.shuffle(scope, value, value, (k // step % scope.lanes for k in range(width)))
+            scope.build.op(vector.MaskedStore, value=row, memref=buffer, indices=self._indices(address), mask=wanted)
+        else:
+            for lane in range(scope.lanes):
+                self._store_lane(address, value, mask, lane)
+
+    def _store_lane(self, address: Address, value: Value, mask: Value | None, lane: int) -> None:
+        scope = self.scope
+        if mask is not None:
+            flag = lanes.extract(scope, mask, lane)
+            scope.when(flag, lambda inner: Accessor(inner, self.buffers)._store_lane(address, value, None, lane))
+            return
+        buffer, indices = self.buffers.memref(address.array), self._indices(address, lane)
+        scope.build.op(memref.Store, value=lanes.extract(scope, value, lane), memref=buffer, indices=indices)

@@ -1,0 +1,93 @@
+"""The memrefs behind arrays: the program's own, and those allocated for scratch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from loopwright.analysis.linear import Linear, number
+from loopwright.dialects import memref
+from loopwright.dialects.memref.common import ranked
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.ir.layouts import strides_and_offset, times
+from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
+from loopwright.optimizer.emission.scopes import Scope
+from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.program import Allocation
+
+ALIGNMENT = 64
+LARGEST_ON_STACK = 2048  # bytes: tiles that LLVM then keeps in registers
+
+
+class Buffers:
+    def __init__(self) -> None:
+        self._scratch: dict[Array, tuple[Value, Allocation]] = {}
+        self._merged: dict[Array, Value] = {}
+
+    def memref(self, array: Array) -> Value:
+        return self._merged.get(array) or array.buffer or self._scratch[array][0]
+
+    def merge_channels(self, scope: Scope, array: Array) -> None:
+        if array.buffer and array.channels:
+            *outer, pixels, channels = self.shape(array)
+            groups = [*([position] for position in range(len(outer))), [len(outer), len(outer) + 1]]
+            type = MemRefType([*outer, times(pixels, channels)], array.element, None, ranked(array.buffer).space)
+            self._merged[array] = scope.build.value(memref.CollapseShape, array.buffer, reassociation=groups, result=type)
+
+    def shape(self, array: Array) -> tuple[int, ...]:
+        type = self.memref(array).type
+        assert isinstance(type, MemRefType)
+        return type.shape
+
+    def is_on_stack(self, array: Array) -> bool:
+        return array.is_scratch and isinstance(self.memref(array).op, memref.Alloca)
+
+    def start(self, array: Array, position: int) -> Linear:
+        """The subscript that is at index 0 of the memref."""
+        return self._scratch[array][1].starts[position] if array.is_scratch else number(0)
+
+    def size(self, scope: Scope, array: Array, position: int) -> Linear:
+        size = self.shape(array)[position]
+        if size != DYNAMIC:
+            return number(size)
+        return scope.symbol(scope.op(memref.Dim, self.memref(array), scope.constant(position)))
+
+    def allocate(self, scope: Scope, allocations: Sequence[Allocation], stack: Builder) -> list[Value]:
+        """Make room, small arrays at `stack`. Returns the buffers that must be freed."""
+        heap = []
+        for allocation in allocations:
+            element = allocation.array.element
+            sizes = [scope.maximum(*options, number(1)) for options in allocation.sizes]
+            if len(sizes) > 1:
+                sizes[-1] = _padded(sizes[-1], byte_size(element))
+            type = MemRefType([DYNAMIC if size.terms else size.constant for size in sizes], element)
+            if type.is_static and prod(type.shape) * byte_size(element) <= LARGEST_ON_STACK:
+                buffer = stack.value(memref.Alloca, memref=type, alignment=ALIGNMENT)
+            else:
+                dynamic = [scope.index(size) for size in sizes if size.terms]
+                buffer = scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=ALIGNMENT)
+                heap.append(buffer)
+            self._scratch[allocation.array] = buffer, allocation
+        return heap
+
+    def position(self, scope: Scope, array: Array, indices: Sequence[Linear]) -> Linear:
+        """An element's address, counted in elements."""
+        buffer = self.memref(array)
+        assert isinstance(buffer.type, MemRefType)
+        strides, offset = strides_and_offset(buffer.type) or ((), 0)
+        total = scope.symbol(scope.op(memref.ExtractAlignedPointerAsIndex, buffer)) // byte_size(array.element)
+        if DYNAMIC not in (*strides, offset):
+            return sum((index * stride for index, stride in zip(indices, strides)), total + offset)
+        parts = memref.ExtractStridedMetadata.build(scope.build, buffer)
+        steps = (scope.build.value("arith.muli", scope.index(index), s) for index, s in zip(indices, parts.strides))
+        return sum(map(scope.symbol, steps), total + scope.symbol(parts.offset))
+
+
+def _padded(size: Linear, element_bytes: int) -> Linear:
+    """Rows start on a cache line, and are not so far apart that they compete for the same cache sets."""
+    line = max(ALIGNMENT // element_bytes, 1)
+    if not size.terms and size.constant < line:
+        return size
+    size = (size + (line - 1)) // line * line
+    return size + line if not size.terms and size.constant * element_bytes % 2048 == 0 else size

@@ -1,0 +1,99 @@
+"""Operations across the lanes of vectors: masks, index sequences and shuffles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from loopwright.analysis.linear import Linear, variable
+from loopwright.dialects import arith, vector
+from loopwright.ir.core import Value
+from loopwright.ir.types import I1, INDEX, Type, VectorType
+from loopwright.optimizer.emission.scopes import Scope
+
+
+def is_vector(value: Value) -> bool:
+    return isinstance(value.type, VectorType)
+
+
+def vector_type(scope: Scope, element: Type) -> VectorType:
+    return VectorType([scope.lanes], element)
+
+
+def spread(scope: Scope, value: Value) -> Value:
+    """A vector as it is, and a scalar in every lane."""
+    if is_vector(value):
+        return value
+    return scope.op(vector.Broadcast, value, vector=vector_type(scope, value.type))
+
+
+def in_lane(scope: Scope, linear: Linear, lane: int) -> Linear:
+    return linear.substitute({scope.lane: variable(scope.lane) + lane})
+
+
+def gathered(scope: Scope, scalars: Sequence[Value]) -> Value:
+    return scope.op(vector.FromElements, elements=tuple(scalars), dest=vector_type(scope, scalars[0].type))
+
+
+def extract(scope: Scope, value: Value, lane: int) -> Value:
+    if not is_vector(value):
+        return value
+    return scope.shared((value, lane), lambda: vector.Extract.build(scope.build, value, [lane]).result)
+
+
+def index_value(scope: Scope, linear: Linear) -> Value:
+    """A vector if `linear` differs between the lanes."""
+    if not linear.uses([scope.lane]):
+        return scope.index(linear)
+    if any(floor.numerator.uses([scope.lane]) for floor in linear.floors):
+        return gathered(scope, [scope.index(in_lane(scope, linear, lane)) for lane in range(scope.lanes)])
+    type = vector_type(scope, INDEX)
+    steps = scope.op(arith.MulI, scope.op(vector.Step, result=type), scope.constant(linear[scope.lane], type))
+    return scope.op(arith.AddI, spread(scope, scope.index(linear)), steps)
+
+
+def both(scope: Scope, first: Value | None, second: Value | None) -> Value | None:
+    """The conjunction of two conditions, where None stands for true."""
+    if first is None or second is None:
+        return first or second
+    if is_vector(first) or is_vector(second):
+        first, second = spread(scope, first), spread(scope, second)
+    return scope.op(arith.AndI, first, second)
+
+
+def mask(scope: Scope, constraints: Iterable[Linear]) -> Value | None:
+    """Where all the constraints hold; None if there are none."""
+    return reduce(lambda a, b: both(scope, a, b), (_holds(scope, constraint) for constraint in constraints), None)
+
+
+def _holds(scope: Scope, constraint: Linear) -> Value | None:
+    if not constraint.uses([scope.lane]):
+        return scope.holds([constraint])
+    slope, type = constraint[scope.lane], vector_type(scope, I1)
+    if any(floor.numerator.uses([scope.lane]) for floor in constraint.floors):
+        zero = scope.constant(0, vector_type(scope, INDEX))
+        return scope.op(arith.CmpI, index_value(scope, constraint), zero, predicate="sge")
+    if slope < 0:
+        return scope.op(vector.CreateMask, scope.index(constraint // -slope + 1), result=type)
+    failing = scope.op(vector.CreateMask, scope.index(-(constraint // slope)), result=type)
+    return scope.op(arith.XOrI, failing, scope.constant(1, type))
+
+
+def shuffle(scope: Scope, first: Value, second: Value, lanes: Iterable[int]) -> Value:
+    picks = tuple(lanes)
+    return scope.op(vector.Shuffle, first, second, mask=picks, vector=VectorType([len(picks)], first.type.scalar))
+
+
+def reverse(scope: Scope, value: Value) -> Value:
+    return shuffle(scope, value, value, reversed(range(scope.lanes)))
+
+
+def transpose(scope: Scope, rows: Sequence[Value]) -> list[Value]:
+    """Each round exchanges one bit of the row's number with the same bit of the lane's."""
+    rows, count = list(rows), len(rows)
+    for bit in (1 << power for power in range(count.bit_length() - 1)):
+        for low in (row for row in range(count) if not row & bit):
+            first, second = rows[low], rows[low + bit]
+            rows[low] = shuffle(scope, first, second, (count + k - bit if k & bit else k for k in range(count)))
+            rows[low + bit] = shuffle(scope, first, second, (count + k if k & bit else k + bit for k in range(count)))
+    return rows

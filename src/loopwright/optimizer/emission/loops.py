@@ -1,0 +1,214 @@
+"""Loops: their bounds, the split into full blocks and edges, and the pieces that threads take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from loopwright.analysis.linear import Linear, number, variable
+from loopwright.analysis.polyhedra import is_feasible, project, value_range
+from loopwright.dialects import arith, memref, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Value
+from loopwright.optimizer.emission.accesses import Accessor
+from loopwright.optimizer.emission.buffers import Buffers
+from loopwright.optimizer.emission.registers import in_registers
+from loopwright.optimizer.emission.scopes import Scope
+from loopwright.optimizer.emission.updates import Straight, address_of
+from loopwright.optimizer.expressions import Holds, nodes
+from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, paths
+
+NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
+
+
+def emit(
+    build: Builder, stack: Builder, body: Sequence[Node], scratch: Sequence[Allocation], parameters: Mapping[str, Value]
+) -> None:
+    """Emit a plan into an empty block. Small scratch arrays are allocated at `stack`."""
+    scope, emitter = Scope(build, parameters), _Emitter()
+    for array in dict.fromkeys(access.array for _, update in paths(body) for access in update.accesses):
+        emitter.buffers.merge_channels(scope, array)
+    heap = emitter.buffers.allocate(scope, [*scratch, *_scratch_of_one_thread(body)], stack)
+    emitter.body(scope, body)
+    _free(scope, heap)
+
+
+def _scratch_of_one_thread(body: Sequence[Node]) -> Iterator[Allocation]:
+    for node in body:
+        if isinstance(node, Nest) and not node.chunks:
+            yield from (*node.scratch, *_scratch_of_one_thread(node.body))
+
+
+def _free(scope: Scope, heap: Sequence[Value]) -> None:
+    for buffer in heap:
+        scope.build.op(memref.Dealloc, memref=buffer)
+
+
+@dataclass
+class _Range:
+    """What the updates in a loop ask of its counter."""
+
+    bounds: list[list[Linear]]  # for each different update
+    interior: list[Linear]  # where they all hold, and the guards and inner loops need no tests either
+
+    @property
+    def common(self) -> list[Linear]:
+        return [bound for bound in self.bounds[0] if all(bound in others for others in self.bounds)]
+
+
+class _Emitter:
+    def __init__(self) -> None:
+        self.buffers = Buffers()
+
+    def body(self, scope: Scope, body: Sequence[Node]) -> None:
+        code = Straight(scope, self.buffers)
+        for node in body:
+            if isinstance(node, Nest):
+                code.flush()
+                self._nest(scope, node)
+                code = Straight(scope, self.buffers)
+            elif is_feasible((*scope.known, *node.constraints)):
+                code.update(node)
+        code.flush()
+
+    def _nest(self, scope: Scope, nest: Nest) -> None:
+        """Test what does not depend on the counter once, outside the loop."""
+        shadows: dict[Update, list[Linear]] = {}
+        for inner, update in paths(nest.body):
+            if is_feasible((*scope.known, *update.constraints)):
+                shadows[update] = scope.open(project(update.constraints, tuple(loop.counter for loop in inner)))
+        if not shadows:
+            return
+        entries = [scope.open(project(tuple(shadow), (nest.counter,))) for shadow in shadows.values()]
+        conditions = [c for c in entries[0] if all(c in entry for entry in entries) and c not in scope.possible]
+
+        def enter(inner: Scope) -> None:
+            inner.known += tuple(c for c in conditions if not c.uses(scope.blocks))
+            inner.possible |= set(conditions)
+            bounds = [tuple(c for c in inner.open(shadow) if c[nest.counter]) for shadow in shadows.values()]
+            interior = [c for update in shadows for c in _interior(nest, update)] if nest.lanes else []
+            wanted = _Range(list(map(list, dict.fromkeys(bounds))), [])
+            wanted.interior = inner.open([*(c for own in wanted.bounds for c in own), *interior])
+            self._range(inner, nest, wanted)
+
+        if conditions:
+            scope.when(scope.holds(scope.corner(c, True) for c in conditions), enter)
+        else:
+            enter(scope)
+
+    def _range(self, scope: Scope, nest: Nest, wanted: _Range) -> None:
+        start = scope.minimum(*(scope.maximum(*_ends(scope, nest, own, 1, True)) for own in wanted.bounds))
+        end = scope.maximum(*(scope.minimum(*_ends(scope, nest, own, -1, True)) for own in wanted.bounds))
+        if not nest.chunks:
+            with in_registers(scope, self.buffers, nest):
+                self._parts(scope, nest, wanted, start, end)
+            return
+        size = scope.maximum((end - start + (nest.chunks - 1)) // nest.chunks, number(nest.grain))
+        size = (size + (nest.width - 1)) // nest.width * nest.width
+        count = scope.op(arith.CeilDivSI, scope.index(end - start), scope.index(size))
+        loop = scf.Parallel.build(scope.build, [scope.constant(0)], [count], [scope.constant(1)])
+        inner = scope.child(loop.body)
+        first = start + inner.symbol(inner.op(arith.MulI, loop.induction_variables[0], scope.index(size)))
+        heap = self.buffers.allocate(inner, [*nest.scratch, *_scratch_of_one_thread(nest.body)], inner.build)
+        self._parts(inner, nest, wanted, first, inner.minimum(first + size, end), (start, end))
+        _free(inner, heap)
+
+    def _parts(
+        self,
+        scope: Scope,
+        nest: Nest,
+        wanted: _Range,
+        start: Linear,
+        end: Linear,
+        whole: tuple[Linear, Linear] | None = None,
+    ) -> None:
+        """Full blocks in the interior; before and after it, one row or one masked vector at a time."""
+        first, last = whole or (start, end)
+        narrow = nest.lanes or 1
+        coupled = any(constraint.uses(scope.blocks) for constraint in wanted.interior)
+        innermost = not any(nests_in(nest.body))
+        if nest.width == 1 and not innermost and (scope.at_edge or not coupled):
+            self._part(scope, nest, wanted, start, end, None)
+            return
+        low = scope.maximum(*_ends(scope, nest, wanted.interior, 1, False))
+        high = scope.minimum(*_ends(scope, nest, wanted.interior, -1, False))
+        low = start if low == first else scope.maximum(start, low)
+        if nest.aligned:
+            address = address_of(scope, nest.aligned, {nest.counter: low})
+            position = self.buffers.position(
+                scope, address.array, Accessor(scope, self.buffers).linear_indices(address)
+            )
+            low += -position % narrow
+        else:
+            low = start + (low - start + (narrow - 1)) // narrow * narrow
+        low = low if low == start else scope.minimum(low, end)
+        if high == last and nest.width == 1:
+            high = end
+        else:
+            high = end if high == last else scope.minimum(high, end)
+            high = low + scope.maximum(high - low, number(0)) // nest.width * nest.width
+        self._part(scope, nest, wanted, start, low, None, cut=nest.aligned is not None)
+        self._part(scope, nest, wanted, low, high, wanted.interior)
+        if nest.width >= 8 and not nest.lanes and not scope.at_edge and not innermost and not coupled:
+            half = nest.width // 2
+            low, high = (
+                high,
+                high
+                + scope.maximum(scope.minimum(end, *_ends(scope, nest, wanted.interior, -1, False)) - high, number(0))
+                // half
+                * half,
+            )
+            self._part(scope, nest, wanted, low, high, wanted.interior, half)
+        self._part(scope, nest, wanted, high, end, None, cut=nest.aligned is not None and whole is not None)
+
+    def _part(
+        self,
+        scope: Scope,
+        nest: Nest,
+        wanted: _Range,
+        start: Linear,
+        end: Linear,
+        facts: Sequence[Linear] | None,
+        width: int = 0,
+        cut: bool = False,
+    ) -> None:
+        """A loop over full blocks, in which `facts` hold, or over an edge. With `cut`, its last vector may pass `end`."""
+        width = width or (nest.lanes or 1 if facts is None else nest.width)
+
+        def iteration(inner: Scope) -> None:
+            if nest.width > 1:
+                inner.blocks[nest.counter] = nest, width
+            if facts is None:
+                inner.at_edge |= nest.width > 1
+                inner.possible |= set(wanted.common)
+                inner.limits += (end - 1 - variable(nest.counter),) * cut
+            exact = [c for c in wanted.common if inner.corner(c, True) == inner.corner(c, False)]
+            lowers = [c for c in wanted.common if c[nest.counter] > 0 and not c.uses(scope.blocks)]
+            inner.known += tuple(dict.fromkeys([*exact, *lowers] if facts is None else facts))
+            self.body(inner, nest.body)
+
+        scope.loop(nest.counter, start, end, width, iteration)
+
+
+def _ends(scope: Scope, nest: Nest, constraints: Sequence[Linear], side: int, best: bool) -> list[Linear]:
+    """The lower bounds (side 1) or exclusive upper bounds (side -1), for some or for all of the outer blocks."""
+    ends = []
+    for constraint in constraints:
+        if (factor := constraint[nest.counter]) * side > 0:
+            quotient = scope.corner(constraint.without(nest.counter), best) // abs(factor)
+            ends.append(-quotient if side > 0 else quotient + 1)
+    return ends
+
+
+def _interior(nest: Nest, update: Update) -> Iterator[Linear]:
+    """Constraints on the counter under which the update's conditions hold throughout its short inner loops."""
+    inner = [loop.counter for loop in nests_in(nest.body)]
+    tests = [expr.constraints for expr in nodes([*update.inputs]) if isinstance(expr, Holds)]
+    conditions = [c for test in tests for c in test if -c not in test and not c.floors]
+    for constraint in (*conditions, *(c for c in update.constraints if c.uses(inner))):
+        for name in (name for name in inner if constraint[name] and constraint[nest.counter]):
+            least, most = value_range(update.constraints, variable(name))
+            if least is not None and most is not None and most - least < NARROW:
+                constraint = constraint.substitute({name: number(least if constraint[name] > 0 else most)})
+        if constraint[nest.counter] and not constraint.uses(inner):
+            yield constraint

@@ -1,0 +1,138 @@
+"""Elements that stay put during a loop: read once before it and, if the loop updates them, stored once after it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from loopwright.analysis.linear import Linear, equal, variable, variables_of
+from loopwright.analysis.polyhedra import is_feasible, project
+from loopwright.dialects import vector
+from loopwright.ir.core import Value
+from loopwright.optimizer.emission import lanes
+from loopwright.optimizer.emission.accesses import Accessor, Address
+from loopwright.optimizer.emission.buffers import Buffers
+from loopwright.optimizer.emission.scopes import Cell, Scope
+from loopwright.optimizer.emission.updates import address_of, load_mask
+from loopwright.optimizer.expressions import Element
+from loopwright.optimizer.program import Nest, Update, nests_in, updates_in
+
+MOST_HOISTED = 40
+_IDENTITIES = {"addi": 0, "xori": 0, "muli": 1, "addf": -0.0, "mulf": 1.0}  # the other combiners are idempotent
+_REDUCTION_KINDS = {
+    "addi": "add",
+    "addf": "add",
+    "muli": "mul",
+    "mulf": "mul",
+    "andi": "and",
+    "ori": "or",
+    "xori": "xor",
+}
+
+
+class _Loop:
+    def __init__(self, scope: Scope, nest: Nest) -> None:
+        self.scope, self.nest = scope, nest
+        self.updates = list(updates_in(nest.body))
+        inner = list(nests_in([nest]))
+        self.counters = tuple(dict.fromkeys(loop.counter for loop in inner))
+        self.is_innermost = len(inner) == 1
+        self._own_scratch = {allocation.array for loop in inner for allocation in loop.scratch}
+
+    def stays_put(self, element: Element) -> bool:
+        fixed = element.affine is not None and element.variables.isdisjoint(self.counters)
+        return fixed and element.array not in self._own_scratch
+
+    def masks(self, update: Update) -> tuple[Linear, ...] | None:
+        """The lanes in which the update runs at all during the loop; None if more than the lanes is in doubt."""
+        if any(abs(c[name]) > 1 or c.floors for c in update.constraints for name in self.counters):
+            return None  # the projection might not be exact
+        pending = self.scope.open([*project(update.constraints, self.counters), *self.scope.limits])
+        return tuple(pending) if all(constraint[self.scope.lane] for constraint in pending) else None
+
+    def may_meet(self, update: Update, element: Element, other: Update, access: Element) -> bool:
+        if element.array is not access.array:
+            return False
+        primed = {name: variable(f"{name}_other") for name in (*self.counters, *self.scope.blocks)}
+        pairs = zip(element.linear, access.linear)
+        same = [c for mine, theirs in pairs if mine and theirs for c in equal(mine, theirs.substitute(primed))]
+        return is_feasible((*update.constraints, *(c.substitute(primed) for c in other.constraints), *same))
+
+    def accumulators(self) -> Iterator[tuple[Update, Element, tuple[Linear, ...]]]:
+        for update in self.updates:
+            for target in update.targets:
+                if target not in update.reads or target.guard or not self.stays_put(target):
+                    continue
+                others = [(u, a) for u in self.updates for a in u.accesses if a.array is target.array]
+                if (masks := self.masks(update)) is not None and all(
+                    self.masks(u) == masks if a is target else not self.may_meet(update, target, u, a)
+                    for u, a in others
+                ):
+                    yield update, target, masks
+
+    def invariants(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:
+        for update in self.updates if self.is_innermost else ():
+            for read in update.reads:
+                writes = ((other, target) for other in self.updates for target in other.targets)
+                steady = (
+                    not read.guard and self.stays_put(read) and not any(self.may_meet(update, read, *w) for w in writes)
+                )
+                shared = [other for other in self.updates if read in other.reads]
+                if steady and (masks := self.masks(update)) is not None and all(self.masks(u) == masks for u in shared):
+                    yield read, masks
+
+
+@contextmanager
+def in_registers(scope: Scope, buffers: Buffers, nest: Nest) -> Iterator[None]:
+    """The loop is emitted inside this context, into the same scope."""
+    loop, hoisted = _Loop(scope, nest), dict(scope.hoisted)
+    for read, masks in loop.invariants():
+        for offsets in scope.copies(read.variables):
+            address = address_of(scope, read, offsets)
+            if address not in scope.hoisted and address not in scope.cells and len(scope.hoisted) < MOST_HOISTED:
+                mask = load_mask(scope, read, masks, offsets)
+                scope.hoisted[address] = Accessor(scope, buffers, variables_of(masks)).load(address, mask, None)
+    held: list[tuple[Update, Address, Value | None]] = []
+    for update, target, masks in loop.accumulators():
+        if any(constraint[name] for constraint in masks for name in scope.blocks if name not in target.variables):
+            continue
+        for offsets in scope.copies(target.variables):
+            if (address := address_of(scope, target, offsets)) not in scope.cells:
+                mask = lanes.mask(scope, (constraint.substitute(offsets) for constraint in masks))
+                scope.cells[address] = Cell(
+                    Accessor(scope, buffers, variables_of(masks)).load(address, mask, None), masks
+                )
+                held.append((update, address, mask))
+    with _partial_results(scope, loop):
+        yield
+    for _, address, mask in held:
+        Accessor(scope, buffers).store(address, scope.cells.pop(address).value, mask)
+    scope.hoisted = hoisted
+
+
+@contextmanager
+def _partial_results(scope: Scope, loop: _Loop) -> Iterator[None]:
+    """Where the lanes run along a reduction, each lane of each vector has its own accumulator."""
+    nest, update = loop.nest, loop.updates[0]
+    if not nest.regroups:
+        yield
+        return
+    combiner = update.combiner
+    assert combiner is not None
+    name, inner = combiner.removeprefix("arith."), scope.child()
+    inner.blocks[nest.counter] = nest, nest.width
+    steps = range(0, nest.width, nest.lanes)
+    addresses = [address_of(scope, update.targets[0], offsets) for offsets in scope.copies(update.targets[0].variables)]
+    for address in addresses:
+        first = scope.cells[address].value
+        neutral = scope.constant(_IDENTITIES[name], first.type) if name in _IDENTITIES else first
+        scope.cells |= {(address, step): Cell(lanes.spread(inner, neutral), ()) for step in steps}
+    yield
+    flags = {"fastmath": "reassoc"} if name in ("addf", "mulf") else {}
+    for address in addresses:
+        total, *others = (scope.cells.pop((address, step)).value for step in steps)
+        for other in others:
+            total = scope.build.value(combiner, total, other)
+        kind = _REDUCTION_KINDS.get(name, name)
+        result = scope.build.value(vector.Reduction, total, acc=scope.cells[address].value, kind=kind, **flags)
+        scope.cells[address] = Cell(result, ())

@@ -1,0 +1,178 @@
+"""The values that an update computes, as a graph in which equal expressions are one object."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+from weakref import WeakValueDictionary
+
+from loopwright.analysis.linear import Linear, variables_of
+from loopwright.ir.attributes import Attribute
+from loopwright.ir.core import Op, Value
+from loopwright.ir.layouts import has_unit_stride
+from loopwright.ir.registry import lookup
+from loopwright.ir.types import I1, INDEX, MemRefType, Type
+
+
+@dataclass(eq=False)
+class Array:
+    """A memref of the program or, without `buffer`, scratch space whose size and place are worked out last."""
+
+    element: Type
+    origin: Op  # for remarks
+    buffer: Value | None = None
+    channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
+
+    @property
+    def is_scratch(self) -> bool:
+        return self.buffer is None
+
+    @property
+    def has_unit_stride(self) -> bool:
+        return self.buffer is None or (isinstance(self.buffer.type, MemRefType) and has_unit_stride(self.buffer.type))
+
+
+class Expr:
+    """Immutable. `variables` are the loop counters and parameters that the value depends on."""
+
+    type: Type
+    operands: tuple[Expr, ...]
+    variables: frozenset[str]
+    depth: int
+    _instances: WeakValueDictionary[object, Expr] = WeakValueDictionary()
+
+    @classmethod
+    def _intern(cls, type: Type, operands: Iterable[Expr], names: Iterable[str] = (), **fields: object) -> Self:
+        operands = tuple(operands)
+        key = (cls, type, operands, *fields.values())
+        found = cls._instances.get(key)
+        if not isinstance(found, cls):
+            found = cls._instances[key] = object.__new__(cls)
+            vars(found).update(fields, type=type, operands=operands)
+            found.variables = frozenset(names).union(*(operand.variables for operand in operands))
+            found.depth = 1 + max((operand.depth for operand in operands), default=0)
+        return found
+
+    def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Expr:
+        """This node over new operands, with variables substituted."""
+        return self
+
+
+class Invariant(Expr):
+    """A value of the program that is defined before the loops."""
+
+    value: Value
+
+    def __new__(cls, value: Value) -> Self:
+        return cls._intern(value.type, (), value=value)
+
+
+class Index(Expr):
+    linear: Linear
+
+    def __new__(cls, linear: Linear) -> Self:
+        return cls._intern(INDEX, (), linear.variables, linear=linear)
+
+    def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Expr:
+        return Index(self.linear.substitute(values))
+
+
+class Holds(Expr):
+    """Whether all of some constraints hold."""
+
+    constraints: tuple[Linear, ...]
+
+    def __new__(cls, constraints: Iterable[Linear]) -> Self:
+        constraints = tuple(constraints)
+        return cls._intern(I1, (), variables_of(constraints), constraints=constraints)
+
+    def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Expr:
+        return Holds(constraint.substitute(values) for constraint in self.constraints)
+
+
+class Apply(Expr):
+    """One result of an op that touches no memory."""
+
+    kind: type[Op]
+    attrs: tuple[tuple[str, Attribute], ...]
+    types: tuple[Type, ...]
+    position: int
+
+    def __new__(
+        cls,
+        kind: type[Op],
+        operands: Iterable[Expr],
+        types: Iterable[Type],
+        attrs: Iterable[tuple[str, Attribute]] = (),
+        position: int = 0,
+    ) -> Self:
+        types = tuple(types)
+        return cls._intern(types[position], operands, kind=kind, attrs=tuple(attrs), types=types, position=position)
+
+    def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Expr:
+        return Apply(self.kind, operands, self.types, self.attrs, self.position)
+
+
+class Element(Expr):
+    """An element of an array, which is read or written only where `guard` is true."""
+
+    array: Array
+    subscripts: tuple[Expr, ...]
+    guard: Expr | None
+
+    def __new__(cls, array: Array, subscripts: Iterable[Expr | Linear], guard: Expr | None = None) -> Self:
+        indices = tuple(Index(index) if isinstance(index, Linear) else index for index in subscripts)
+        operands = (*indices, guard) if guard else indices
+        return cls._intern(array.element, operands, array=array, subscripts=indices, guard=guard)
+
+    @property
+    def linear(self) -> tuple[Linear | None, ...]:
+        """The subscripts, with None for those that depend on data."""
+        return tuple(index.linear if isinstance(index, Index) else None for index in self.subscripts)
+
+    @property
+    def affine(self) -> tuple[Linear, ...] | None:
+        """The subscripts, if all are linear."""
+        known = tuple(index for index in self.linear if index)
+        return known if len(known) == len(self.subscripts) else None
+
+    def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Element:
+        return Element(self.array, operands[: len(self.subscripts)], operands[-1] if self.guard else None)
+
+
+def apply(name: str, type: Type, *operands: Expr, **attrs: Attribute) -> Apply:
+    kind = lookup(name)
+    assert kind is not None
+    return Apply(kind, operands, [type], attrs.items())
+
+
+def select(condition: Expr, chosen: Expr, otherwise: Expr) -> Expr:
+    return chosen if chosen is otherwise else apply("arith.select", chosen.type, condition, chosen, otherwise)
+
+
+def nodes(roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None) -> list[Expr]:
+    """Each expression under `roots` once, operands first. The operands of those that `stop` accepts are left out."""
+    done: dict[Expr, None] = {}
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        expr, expanded = stack.pop()
+        if expanded or (stop and stop(expr)):
+            done[expr] = None
+        elif expr not in done:
+            stack += [(expr, True), *((operand, False) for operand in reversed(expr.operands))]
+    return list(done)
+
+
+def elements_in(roots: Iterable[Expr]) -> list[Element]:
+    return [expr for expr in nodes(roots) if isinstance(expr, Element)]
+
+
+def rewrite(
+    roots: Sequence[Expr], values: Mapping[str, Linear], change: Callable[[Expr], Expr | None] | None = None
+) -> list[Expr]:
+    """The roots with variables substituted, and with each node that `change` has an answer for replaced by it."""
+    new: dict[Expr, Expr] = {}
+    for expr in nodes(roots):
+        new[expr] = (change and change(expr)) or expr.rebuilt([new[operand] for operand in expr.operands], values)
+    return [new[root] for root in roots]

@@ -1,0 +1,30 @@
+"""What each optimization level does."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loopwright.analysis.memory import Memory
+from loopwright.dialects import func
+from loopwright.ir.core import Op
+from loopwright.ir.remarks import Remarks
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.normalize import allow_fast_math, hoist_invariants, inline_into_loops, remove_dead_code
+
+
+def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks: Remarks) -> None:
+    """-O1 inlines, hoists and cleans up; -O2 also rebuilds the loops; -O3 also runs them on several threads."""
+    if fast_math:
+        allow_fast_math(module)
+    if level == 0:
+        return
+    remarks.category = f"O{level}"
+    inline_into_loops(module)
+    memory = Memory()
+    for function in module.find(func.Func):
+        hoist_invariants(function)
+        if level >= 2:
+            from loopwright.optimizer.regions import optimize_loops
+
+            optimize_loops(function, machine if level >= 3 else replace(machine, threads=1), memory, remarks)
+        remove_dead_code(function)

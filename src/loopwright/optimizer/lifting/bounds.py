@@ -1,0 +1,76 @@
+"""Which loop bounds the optimizer takes, and which loops it unrolls instead."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from loopwright.analysis.indexing import Indexing
+from loopwright.analysis.linear import Linear
+from loopwright.ir.core import Op, Value
+from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.traits import Effects
+
+LONGEST_TINY_LOOP = 7
+MOST_COPIES = 50
+
+
+def without_floors(constraints: Iterable[Linear], dims: Collection[str]) -> list[Linear] | None:
+    """Equivalent constraints in which no floor holds a dim; None if there are none such."""
+    plain = []
+    for constraint in constraints:
+        while floors := [floor for floor in constraint.floors if floor.numerator.uses(dims)]:
+            floor, factor = floors[0], constraint.terms[floors[0]]
+            if len(floors) > 1 or abs(factor) != 1:
+                return None
+            rest = constraint.without(floor) * floor.divisor
+            constraint = rest + floor.numerator if factor > 0 else rest + (floor.divisor - 1) - floor.numerator
+        plain.append(constraint)
+    return plain
+
+
+def _tiny_trips(loop: Loop, indexing: Indexing) -> int | None:
+    start, end, _ = loop.bounds()
+    if loop.is_parallel or any(operand.constant is None for operand in (*start[1], *end[1])):
+        return None
+    (lower, *more_lowers), (upper, *more_uppers), step = indexing.bounds(loop)
+    if not lower or not upper or not step or more_lowers or more_uppers:
+        return None
+    trips = len(range(lower.constant, min(upper.constant, lower.constant + step * (LONGEST_TINY_LOOP + 1)), step))
+    return trips if 0 < trips <= LONGEST_TINY_LOOP else None
+
+
+def _depends_on(value: Value, counter: Value) -> bool:
+    stack, seen = [value], set()
+    while stack:
+        if (top := stack.pop()) is counter:
+            return True
+        if top.op is not None and top not in seen:
+            seen.add(top)
+            stack += top.op.operands
+    return False
+
+
+def _stores(loop: Op) -> list[Access]:
+    return [access for access in loop.find(Access) if access.effects & Effects.WRITE]
+
+
+def _is_reduction(loop: Loop, stores: Iterable[Access]) -> bool:
+    """Whether all its iterations store to the same elements."""
+    counter = loop.induction_variables[0]
+    return not any(_depends_on(index, counter) for store in stores for index in (store.buffer, *store.subscripts()[1]))
+
+
+def is_tiny_reduction(loop: Loop, indexing: Indexing) -> bool:
+    """Whether `loop` and all loops in it are short reductions, and not just the inner part of a long one."""
+    copies, stores = 1, _stores(loop)
+    for inner in loop.find(Loop):
+        trips = _tiny_trips(inner, indexing)
+        if trips is None or not _is_reduction(inner, stores):
+            return False
+        copies *= trips
+    outer = loop.parent_op
+    while isinstance(outer, Loop) and len(outer.body.without_terminator()) == 1 and _is_reduction(outer, stores):
+        if (trips := _tiny_trips(outer, indexing)) is None:
+            return False
+        copies, outer = copies * trips, outer.parent_op
+    return copies <= MOST_COPIES

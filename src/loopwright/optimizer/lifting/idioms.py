@@ -1,0 +1,22 @@
+"""Spellings of one computation brought to one form."""
+
+from __future__ import annotations
+
+from loopwright.ir.attributes import IntegerAttr
+from loopwright.optimizer.expressions import Apply, Expr, apply
+
+# What `select(cmpi(a, b), a, b)` is, by the number of the predicate; with its arms swapped it is the other one.
+_SIGNED, _UNSIGNED = ("arith.minsi", "arith.maxsi"), ("arith.minui", "arith.maxui")
+_EXTREMA = {2: _SIGNED, 3: _SIGNED, 4: _SIGNED[::-1], 5: _SIGNED[::-1]}
+_EXTREMA |= {6: _UNSIGNED, 7: _UNSIGNED, 8: _UNSIGNED[::-1], 9: _UNSIGNED[::-1]}
+
+
+def normal_form(expr: Expr) -> Expr:
+    """An integer select between the two sides of its comparison is a minimum or a maximum, which may be regrouped."""
+    if isinstance(expr, Apply) and expr.kind.name == "arith.select":
+        test, *arms = expr.operands
+        if isinstance(test, Apply) and test.kind.name == "arith.cmpi" and set(arms) == set(test.operands):
+            predicate = dict(test.attrs)["predicate"]
+            if isinstance(predicate, IntegerAttr) and predicate.value in _EXTREMA:
+                return apply(_EXTREMA[predicate.value][arms[0] is not test.operands[0]], expr.type, *test.operands)
+    return expr

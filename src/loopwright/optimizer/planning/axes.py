@@ -1,0 +1,111 @@
+"""Lining several updates up along one loop, by following the subscripts that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from loopwright.analysis.linear import Linear, variable
+from loopwright.analysis.ordering import keeps_order, keeps_together
+from loopwright.analysis.polyhedra import value_range
+from loopwright.analysis.polyhedral import Dependence
+from loopwright.optimizer import costs
+from loopwright.optimizer.planning.graph import Axis, Graph, along, commutes
+from loopwright.optimizer.program import Update
+
+Test = Callable[[Sequence[Dependence], Axis], object]
+
+
+def is_parallel(dependences: Sequence[Dependence], axis: Axis) -> object:
+    return keeps_together(dependences, along(axis))
+
+
+def is_forward(dependences: Sequence[Dependence], axis: Axis) -> object:
+    return keeps_order((dependence for dependence in dependences if not commutes(dependence)), along(axis))
+
+
+def dim_of(update: Update, coordinate: Linear) -> str | None:
+    return next((dim for dim in update.dims if coordinate[dim]), None)
+
+
+def _candidates(update: Update, axis: Axis) -> list[Linear]:
+    """Coordinates for `update` at which it touches what the aligned updates do. Stores are trusted most."""
+    ranked: list[tuple[float, Linear]] = []
+    for other, coordinate in axis.items():
+        if (dim := dim_of(other, coordinate)) is None:
+            continue
+        if dim in update.dims:
+            ranked.append((1.5, coordinate))
+        for theirs in other.accesses:
+            for mine in (access for access in update.accesses if access.array is theirs.array):
+                rank = (theirs in other.targets) + (mine in update.targets)
+                for known, index in zip(theirs.linear, mine.linear):
+                    sign = known[dim] * coordinate[dim] if known else 0
+                    if (
+                        known
+                        and index
+                        and abs(sign) == 1
+                        and not (offset := known - coordinate * sign).uses(other.dims)
+                    ):
+                        ranked.append((rank, (index - offset) * sign))
+    ranked.sort(key=lambda pair: -pair[0])
+    simple = (c for _, c in ranked if not c.floors and sum(abs(c[dim]) for dim in update.dims) <= 1)
+    return list(dict.fromkeys(simple))
+
+
+def extend(graph: Graph, axis: Axis, updates: Iterable[Update], test: Test) -> Axis | None:
+    """The axis with more updates on it, each at the first coordinate where its dependences pass the test."""
+    axis, waiting = dict(axis), [update for update in updates if update not in axis]
+    while waiting:
+        options = ((update, _candidates(update, axis)) for update in waiting)
+        update, candidates = next((option for option in options if option[1]), (waiting[0], []))
+        found = [d for other in axis for d in (*graph.between(other, update), *graph.between(update, other))]
+        found += graph.between(update, update)
+        chosen = next((c for c in candidates[:6] if test(found, {**axis, update: c})), None)
+        if chosen is None:
+            return None
+        axis[update] = chosen
+        waiting.remove(update)
+    return axis
+
+
+def align(graph: Graph, dim: str, test: Test, seed: Update | None = None) -> Axis | None:
+    """An axis for the whole graph, along one dim of `seed` (by default, the heaviest update)."""
+    seed = seed or graph.heavy
+    axis = {seed: variable(dim)}
+    return extend(graph, axis, graph.updates, test) if test(graph.between(seed, seed), axis) else None
+
+
+def parallel_axes(graph: Graph) -> dict[str, Axis]:
+    return {dim: axis for dim in graph.heavy.dims if (axis := align(graph, dim, is_parallel))}
+
+
+def least_distances(dependences: Iterable[Dependence], axis: Axis) -> Iterator[tuple[Update, Update, int | None]]:
+    for dependence in dependences:
+        source, sink = dependence.source, dependence.sink
+        assert isinstance(source, Update) and isinstance(sink, Update)
+        yield source, sink, dependence.distance(axis[source], axis[sink])[0]
+
+
+def shifted(dependences: Iterable[Dependence], axis: Axis, longest: int = 64) -> Axis | None:
+    """The axis with each update delayed just enough that no dependence runs backwards; None if no short delays do."""
+    distances = list(least_distances(dependences, axis))
+    delays = dict.fromkeys(axis, 0)
+    for _ in range(len(axis) + 1):
+        settled = True
+        for source, sink, least in distances:
+            if least is None or delays[source] - least > longest:
+                return None
+            if delays[sink] < delays[source] - least:
+                delays[sink], settled = delays[source] - least, False
+        if settled:
+            return {update: coordinate + delays[update] for update, coordinate in axis.items()}
+    return None
+
+
+def axis_extent(axis: Axis) -> int:
+    return max(costs.extent(update, dim) if (dim := dim_of(update, c)) else 1 for update, c in axis.items())
+
+
+def tile_start(axis: Axis, counter: str, size: int) -> Linear:
+    """Where tile number `counter` begins. The first tile begins with the first instance, if that is a fixed place."""
+    return variable(counter) * size + min(value_range(update.constraints, c)[0] or 0 for update, c in axis.items())

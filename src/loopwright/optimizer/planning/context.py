@@ -1,0 +1,52 @@
+"""What every strategy is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import ceil
+
+from loopwright.analysis.linear import within
+from loopwright.ir.remarks import Remarks
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.planning.axes import axis_extent, tile_start
+from loopwright.optimizer.planning.graph import Axis, Graph
+from loopwright.optimizer.program import Nest, Node
+
+
+class Context:
+    """`plan` turns any graph into loops. A strategy takes one step, and hands what is left back to it."""
+
+    def __init__(self, machine: Machine, plan: Callable[[Context, Graph], list[Node]]) -> None:
+        self.machine = machine
+        self.remarks = Remarks()
+        self._plan = plan
+        self.counters: list[str] = []
+
+    def plan(self, graph: Graph) -> list[Node]:
+        return self._plan(self, graph)
+
+    def name(self) -> str:
+        self.counters.append(f"c{len(self.counters)}")
+        return self.counters[-1]
+
+    def loop(self, graph: Graph, axis: Axis, size: int = 1, independent: bool = False) -> tuple[Nest, Graph]:
+        """An empty loop over tiles of `size` along an axis, and the graph of one of its iterations."""
+        nest = Nest(self.name(), [], independent=independent, trips=ceil(axis_extent(axis) / size))
+        threads = 1 if independent and nest.trips >= 2 * graph.threads else graph.threads
+        if size == 1:
+            return nest, graph.mapped(lambda update: update.fixed(axis[update], nest.counter), threads)
+        start = tile_start(axis, nest.counter, size)
+        return nest, graph.mapped(lambda update: update.where(*within(axis[update], start, size)), threads)
+
+    def planned_loop(self, graph: Graph, axis: Axis, size: int = 1, independent: bool = False) -> list[Node]:
+        nest, inner = self.loop(graph, axis, size, independent)
+        nest.body = self.plan(inner)
+        return [nest]
+
+
+def stack(nests: list[Nest], body: list[Node]) -> list[Node]:
+    """Put each of some loops at the end of the one before it, and `body` at the end of the last."""
+    for nest in reversed(nests):
+        nest.body += body
+        body = [nest]
+    return body

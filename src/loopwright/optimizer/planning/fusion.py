@@ -1,0 +1,184 @@
+"""Putting distributed updates back together: into one kernel, or tile by tile so that data stays in the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, lcm
+
+from loopwright.analysis.polyhedral import Dependence
+from loopwright.optimizer import costs
+from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, extend, is_parallel, least_distances, shifted
+from loopwright.optimizer.planning.context import Context
+from loopwright.optimizer.planning.graph import Axis, Graph, commutes
+from loopwright.optimizer.planning.overlap import overlapped_tiles
+from loopwright.optimizer.planning.shapes import Shape, choose_shape, is_contraction, needs_deep_tiles
+from loopwright.optimizer.program import Node, Update
+
+Unit = list[Update]
+LONGEST_DELAY = 32
+MOST_MERGED = 12
+
+
+def _written(updates: Sequence[Update]) -> set[Array]:
+    return {target.array for update in updates for target in update.targets}
+
+
+def _touched(updates: Sequence[Update]) -> set[Array]:
+    return {access.array for update in updates for access in update.accesses}
+
+
+def merge_into_kernels(cx: Context, graph: Graph, units: list[Unit]) -> list[Unit]:
+    """Grow a kernel around the heaviest unit, over the neighbours that have all its parallel loops; and so on."""
+    if len(units) < 2:
+        return units
+    start = end = max(range(len(units)), key=lambda index: max(map(costs.weight, units[index])))
+    merged = units[start]
+    shape = choose_shape(graph.part(merged), cx.machine) if costs.heaviest(merged).dims else None
+    for step in -1, 1, -1:
+        while 0 <= (index := start - 1 if step < 0 else end + 1) < len(units):
+            if not _joins(cx, graph, merged, shape, units[index]):
+                break
+            merged = units[index] + merged if step < 0 else merged + units[index]
+            start, end = min(start, index), max(end, index)
+    return [*merge_into_kernels(cx, graph, units[:start]), merged, *merge_into_kernels(cx, graph, units[end + 1 :])]
+
+
+def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: Unit) -> bool:
+    heavy, other = costs.heaviest(kernel), costs.heaviest(unit)
+    own = choose_shape(graph.part(unit), cx.machine) if other.dims else None
+    if shape is None:  # two chains in one loop overlap in time, so they stay there
+        return own is None and len(heavy.dims) == 1 and heavy.time[:-1] == other.time[:-1]
+    related = bool(_written(kernel) & _touched(unit) or _written(unit) & _touched(kernel))
+    related = related or costs.weight(other) * 100 < costs.weight(heavy)
+    if not related or shape.regroups or needs_deep_tiles(heavy, shape) or len(kernel) >= MOST_MERGED:
+        return False
+    if own is None:
+        return False
+    if costs.lane_count([*kernel, *unit], cx.machine) < costs.lane_count(kernel, cx.machine):
+        return False
+    axes = {dim: extend(graph, axis, [*kernel, *unit], is_parallel) for dim, axis in shape.axes.items()}
+    dims = {dim: [dim_of(update, axis[update]) for update in unit] for dim, axis in axes.items() if axis}
+    if len(dims) < len(axes) or any(None in row or len(set(row)) < len(row) for row in zip(*dims.values())):
+        return False
+    if not shape.inner and len(other.dims) > len(axes):
+        return False
+    lane = dims[shape.lane][unit.index(other)]
+    assert lane is not None
+    cost = costs.lane_cost(other, lane, shape.lanes, graph.part([*kernel, *unit]).local)
+    loss = (cost - own.cost) * costs.instances(other)
+    substantial = costs.weight(other) * 4 > costs.weight(heavy)
+    if substantial and is_contraction(other, own) and not is_contraction(heavy, shape):
+        return False
+    return loss <= 0.2 * shape.cost * costs.instances(heavy) or bool(own.inner and own.lane == lane)
+
+
+@dataclass
+class _Group:
+    units: list[Unit]
+    axis: Axis | None
+
+    @property
+    def updates(self) -> Unit:
+        return [update for unit in self.units for update in unit]
+
+
+def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
+    """Run neighbouring units tile by tile along the rows that they share, where their data outgrows the cache."""
+    nodes: list[Node] = []
+    sizes = costs.footprints(graph.updates)
+    large = {array for array, size in sizes.items() if size > cx.machine.l2 // 4}
+    worthwhile = sum(sizes.values()) > cx.machine.l2
+    while units:
+        if worthwhile and (overlapped := overlapped_tiles(cx, graph, units)):
+            count, planned = overlapped
+        else:
+            options = [_grow(cx, graph, units, dim, large) for dim in _row_dims(units[0])] if worthwhile else []
+            group = max(options, key=lambda option: len(option.units), default=_Group(units[:1], None))
+            count, planned = len(group.units), _tiled(cx, graph.part(group.updates), group)
+        nodes += planned
+        units = units[count:]
+    return nodes
+
+
+def _row_dims(unit: Unit) -> list[str]:
+    """The dims that index the largest array of a unit, outermost first. The last subscript is left to the lanes."""
+    heavy = costs.heaviest(unit)
+    largest = max(heavy.accesses, key=lambda access: costs.element_count(heavy, access))
+    dims = [dim for index in largest.linear if index for dim in heavy.dims if abs(index[dim]) == 1]
+    return [dim for dim in dims if costs.extent(heavy, dim) > 1][:1]
+
+
+def _is_bounded(dependences: Sequence[Dependence], axis: Axis) -> bool:
+    distances = least_distances((d for d in dependences if not commutes(d)), axis)
+    return all(
+        least is not None and least >= -LONGEST_DELAY * (source is not sink) for source, sink, least in distances
+    )
+
+
+def _grow(cx: Context, graph: Graph, units: list[Unit], dim: str, large: set[Array]) -> _Group:
+    test = is_parallel if graph.threads > 1 else _is_bounded
+    axis = align(graph.part(units[0]), dim, test)
+    best = _Group(units[:1], None)
+    for count, unit in enumerate(units, 1):
+        if (
+            axis is None
+            or (axis := extend(graph, axis, unit, test)) is None
+            or not _keeps_its_reuse(cx, graph, unit, axis)
+        ):
+            break
+        if count > 1 and large & _touched(unit) & _touched([u for earlier in units[: count - 1] for u in earlier]):
+            group = _Group(units[:count], None)
+            if (legal := shifted(graph.part(group.updates).ordering, axis)) is None:
+                break
+            best = _Group(group.units, legal)
+    return best
+
+
+def _keeps_its_reuse(cx: Context, graph: Graph, unit: Unit, axis: Axis) -> bool:
+    """Whether a unit runs as well on a tile: what every tile reads again must fit the cache, and not be the lanes."""
+    heavy = costs.heaviest(unit)
+    dim = dim_of(heavy, axis[heavy])
+    if dim is None:
+        return costs.footprint(unit) < cx.machine.l1
+    again = [access for access in heavy.accesses if dim not in access.variables]
+    if sum(costs.element_count(heavy, access) for access in again) * 8 > cx.machine.l2:
+        return any(
+            array in graph.private and size > 16 * cx.machine.l2 for array, size in costs.footprints(unit).items()
+        )
+    return not any(costs.is_contiguous(access, dim) and len(access.subscripts) > 1 for access in heavy.targets)
+
+
+def tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> int:
+    """Enough rows to fill a part of the second cache, in whole blocks of the kernels."""
+    count = axis_extent(axis)
+    varying = {a.array for u in graph.updates for a in u.accesses if dim_of(u, axis[u]) in a.variables}
+    row_bytes = ceil(sum(size for array, size in costs.footprints(graph.updates).items() if array in varying) / count)
+    block = 1
+    for unit in units:
+        heavy = costs.heaviest(unit)
+        shape = choose_shape(graph.part(unit), cx.machine) if heavy.dims else None
+        if shape and (dim := dim_of(heavy, axis[heavy])):
+            if shape.lane == dim:
+                held = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)
+                block = lcm(block, shape.lanes if held else max(32, shape.lanes))
+            elif is_contraction(heavy, shape):
+                others = costs.instances(heavy, set(shape.axes) - {dim, shape.lane})
+                batch = any(
+                    dim in r.variables and shape.lane in r.variables for r in heavy.reads if r not in heavy.targets
+                )
+                block = lcm(block, 1 if batch or others >= 96 else 96)
+            elif dim in (shape.jam, *shape.inner):
+                block = lcm(block, 4)
+    rows = max(1, cx.machine.l2 // 4 // max(row_bytes, 1) // block) * block
+    return min(rows, ceil(count / graph.threads / block) * block)
+
+
+def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
+    if group.axis is not None and (size := tile_size(cx, graph, group.units, group.axis)) < axis_extent(group.axis):
+        cx.remarks.passed(
+            "fuse", graph.heavy.origin, "its data is used again while in the cache", nests=len(group.units), tile=size
+        )
+        return cx.planned_loop(graph, group.axis, size, independent=bool(is_parallel(graph.dependences, group.axis)))
+    return [node for unit in group.units for node in cx.plan(graph.part(unit))]

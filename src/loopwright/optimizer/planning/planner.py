@@ -1,0 +1,57 @@
+"""The order in which strategies are tried. Each makes the outer loops, and the rest is planned afresh inside them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from loopwright.analysis.polyhedra import constraints_of, is_feasible
+from loopwright.optimizer import costs
+from loopwright.optimizer.planning.blocking import block_in_place, split_at_pivot
+from loopwright.optimizer.planning.context import Context
+from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kernels
+from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.kernels import vectorize
+from loopwright.optimizer.planning.serial import peel
+from loopwright.optimizer.planning.skewing import tile_time, vectorize_wavefront
+from loopwright.optimizer.program import Node, Update
+
+_STRATEGIES = (block_in_place, tile_time, vectorize, split_at_pivot, vectorize_wavefront)
+
+
+def plan(cx: Context, graph: Graph) -> list[Node]:
+    graph = graph.part([update for update in graph.updates if is_feasible(update.constraints)]).mapped(_without_fixed_dims)
+    components = graph.components()
+    if ties := list(_temporaries_of_cycles(cx, graph, components)):
+        components = graph.components(ties)
+    units = merge_into_kernels(cx, graph, components)
+    if len(units) != 1:
+        return fuse_by_tiles(cx, graph, units)
+    graph = graph.part(units[0])
+    if graph.heavy.dims:
+        for strategy in _STRATEGIES:
+            if (nodes := strategy(cx, graph)) is not None:
+                return nodes
+    return peel(cx, graph, cx.plan)
+
+
+def _without_fixed_dims(update: Update) -> Update:
+    """A dim that an equality ties to the other variables needs no loop."""
+    if 1 in costs.static_extents(update).values():
+        for equality in constraints_of(update.domain.affine_hull(), update.dims):
+            if dim := next((dim for dim in reversed(update.dims) if abs(equality[dim]) == 1), None):
+                return _without_fixed_dims(update.substituted({dim: equality.without(dim) * -equality[dim]}))
+    return update
+
+
+def _temporaries_of_cycles(
+    cx: Context, graph: Graph, components: list[list[Update]]
+) -> Iterator[tuple[Update, Update]]:
+    """Keep an update in the loop of a cycle that it shares a temporary with, where parting them makes that large."""
+    cycles = [component for component in components if len(component) > 1]
+    sizes = costs.footprints(graph.updates) if cycles else {}
+    for cycle in cycles:
+        shared = {access.array for update in cycle for access in update.accesses if access.array in graph.private}
+        for update in graph.updates:
+            large = any(access.array in shared and sizes[access.array] > cx.machine.l2 for access in update.accesses)
+            if large and update not in cycle and update.dims[:1] == cycle[0].dims[:1]:
+                yield from ((update, cycle[0]), (cycle[0], update))

@@ -1,0 +1,73 @@
+"""The strategy that always applies: keep the original order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from loopwright.analysis.linear import number
+from loopwright.optimizer.planning.axes import align, dim_of, is_forward, is_parallel
+from loopwright.optimizer.planning.context import Context
+from loopwright.optimizer.planning.graph import Axis, Graph
+from loopwright.optimizer.program import Node, Update
+
+
+def _moments(graph: Graph, position: int) -> Axis:
+    return {update: update.time[position] if position < len(update.time) else number(0) for update in graph.updates}
+
+
+def _first_varying(graph: Graph) -> int | None:
+    for position in range(max(len(update.time) for update in graph.updates)):
+        axis = _moments(graph, position)
+        if len(set(axis.values())) > 1 or any(moment.uses(update.dims) for update, moment in axis.items()):
+            return position
+    return None
+
+
+def outermost(graph: Graph) -> Axis | None:
+    """The first coordinate of the original order that still varies."""
+    position = _first_varying(graph)
+    return None if position is None else _moments(graph, position)
+
+
+def peel(cx: Context, graph: Graph, inner: Callable[[Graph], list[Node]]) -> list[Node]:
+    """Make the outermost level of the original order, and leave the rest to `inner`."""
+    if (position := _first_varying(graph)) is None:
+        return list(graph.updates)
+    axis = _moments(graph, position)
+    if not any(moment.uses(update.dims) or (moment - axis[graph.heavy]).terms for update, moment in axis.items()):
+        groups: dict[int, list[Update]] = {}
+        for update, moment in axis.items():
+            groups.setdefault(moment.constant, []).append(update)
+        return [node for key in sorted(groups) for node in inner(graph.part(groups[key]))]
+    nest, rest = cx.loop(graph, axis, independent=bool(is_parallel(graph.dependences, axis)))
+    zeros = [number(0)] * (position + 1)  # the loop has taken this coordinate, and those before it were equal
+    nest.body = inner(rest.mapped(lambda update: update.changed(time=[*zeros, *update.time[position + 1 :]])))
+    return [nest]
+
+
+def in_order(cx: Context, graph: Graph) -> list[Node]:
+    """Plain loops in the original order, each with as few updates as the dependences allow."""
+    return [node for group in graph.components() for node in peel(cx, graph.part(group), lambda g: in_order(cx, g))]
+
+
+def in_fused_order(cx: Context, graph: Graph) -> list[Node]:
+    """Like `in_order`, except that neighbours share their one loop where they can."""
+    nodes: list[Node] = []
+    groups = graph.components()
+    while groups:
+        count, axis = 1, None
+        for length in range(2, len(groups) + 1):
+            joint = graph.part([update for group in groups[:length] for update in group])
+            seeds = (update for update in joint.updates if all(len(other.dims) == 1 for other in joint.updates))
+            found = next(filter(None, (align(joint, seed.dims[0], is_forward, seed) for seed in seeds)), None)
+            if found is None or not all(dim_of(update, coordinate) for update, coordinate in found.items()):
+                break
+            count, axis = length, found
+        joint, groups = graph.part([update for group in groups[:count] for update in group]), groups[count:]
+        if axis is None:
+            nodes += in_order(cx, joint)
+        else:
+            nest, inner = cx.loop(joint, axis)
+            nest.body = in_order(cx, inner)
+            nodes.append(nest)
+    return nodes

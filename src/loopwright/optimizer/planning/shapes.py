@@ -1,0 +1,120 @@
+"""The shape of a kernel: which loop runs across the lanes, which is unrolled with it, and how far."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import product
+from math import ceil
+
+from loopwright.analysis.linear import variable
+from loopwright.optimizer import costs
+from loopwright.optimizer.costs import Stride, stride
+from loopwright.optimizer.expressions import Array, Element, rewrite
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.planning.axes import parallel_axes
+from loopwright.optimizer.planning.graph import Axis, Graph
+from loopwright.optimizer.program import Update
+
+LARGEST_BODY = 260  # ops in an unrolled body; more buys nothing and costs compile time
+DEEPEST_PANEL = 384  # reduction steps over which a register tile's scalar operands stay in the first cache
+
+
+@dataclass
+class Shape:
+    """Dims are those of the graph's heaviest update."""
+
+    axes: dict[str, Axis]  # the dims that are parallel for every update
+    lane: str  # one of `axes`, or a reduction that may be regrouped
+    lanes: int  # 1 if the kernel stays scalar
+    cost: float
+    jam: str | None  # another of `axes`, along which loaded vectors are used again
+    inner: list[str]  # the dims that stay sequential
+
+    @property
+    def regroups(self) -> bool:
+        return self.lane not in self.axes
+
+
+def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
+    """The cheapest way to run a graph as one kernel; None if it has neither a parallel loop nor a free reduction."""
+    heavy, axes = graph.heavy, parallel_axes(graph)
+    lanes = costs.lane_count(graph.updates, machine)
+    options = {dim: costs.lane_cost(heavy, dim, lanes, graph.local) for dim in reversed(axes)}
+    if len(graph.updates) == 1 and heavy.combiner and not graph.ordering and lanes > 1:
+        for dim in (dim for dim in reversed(heavy.dims) if dim not in heavy.targets[0].variables):
+            options[dim] = costs.lane_cost(heavy, dim, lanes) * 1.25 + 12 / costs.extent(heavy, dim)
+    if not options:
+        return None
+    lane = min(options, key=options.__getitem__)
+    cost = options[lane]
+    if lanes == 1 or cost >= costs.scalar_cost(heavy):
+        if not axes:
+            return None
+        lanes, cost = 1, costs.scalar_cost(heavy)
+        lane = max(reversed(axes), key=lambda dim: sum(costs.is_contiguous(a, dim) for a in heavy.accesses))
+    savings = {dim: _shared_loads(heavy, lane, dim) for dim in reversed(axes) if dim != lane}
+    jam = max(savings, key=savings.__getitem__, default=None)
+    inner = [dim for dim in heavy.dims if dim not in axes]
+    return Shape(axes, lane, lanes, cost, jam if jam and savings[jam] else None, inner)
+
+
+def _shared_loads(update: Update, lane: str, dim: str) -> float:
+    """The share of its vector loads that an iteration finds done by its neighbour along `dim`."""
+    vectors = [read for read in update.reads if lane in read.variables]
+    moved = rewrite(vectors, {dim: variable(dim) + 1})
+    return sum(load in vectors for load in moved) * (1 - 1 / min(costs.extent(update, dim), 8))
+
+
+def streamed_operands(update: Update, shape: Shape, name: str) -> list[Element]:
+    """The loads that change both along `name` and from one step of the sequential loops to the next."""
+    return [read for read in update.reads if name in read.variables and not read.variables.isdisjoint(shape.inner)]
+
+
+def is_contraction(update: Update, shape: Shape) -> bool:
+    """Whether a tile of results can stay in registers while operands, each used several times, stream past."""
+    held = all(target.variables.isdisjoint(shape.inner) for target in update.targets)
+    shared = any(shape.jam not in read.variables for read in streamed_operands(update, shape, shape.lane))
+    return bool(shape.jam and held and shared) and not shape.regroups
+
+
+def needs_deep_tiles(update: Update, shape: Shape) -> bool:
+    return is_contraction(update, shape) and costs.instances(update, shape.inner) > 2 * DEEPEST_PANEL
+
+
+def awkward(graph: Graph, shape: Shape, local: Collection[Array] = ()) -> list[Element]:
+    """The heaviest update's accesses whose lanes are far apart."""
+    accesses = graph.heavy.accesses
+    return [a for a in accesses if a.array not in local and stride(a, shape.lane) is Stride.LONG]
+
+
+def register_tile(update: Update, shape: Shape, machine: Machine) -> tuple[int, int]:
+    """The rows and the vectors per row that need the fewest loads per result and fit the registers."""
+    assert shape.jam is not None
+    vectors = len(streamed_operands(update, shape, shape.lane))
+    scalars = len(streamed_operands(update, shape, shape.jam))
+    height, width = costs.extent(update, shape.jam), ceil(costs.extent(update, shape.lane) / shape.lanes)
+
+    def time(rows: int, columns: int) -> float:
+        """Per result. What is left over at the edges runs one row or one vector at a time."""
+        return sum(
+            count * (1 + 0.8 * (vectors / r + scalars / c) + 2 / (r * c))
+            for r, across in ((rows, height - height % rows), (1, height % rows))
+            for c, count in ((columns, across * (width - width % columns)), (1, across * (width % columns)))
+        )
+
+    fitting = [
+        (rows, columns)
+        for rows, columns in product((8, 6, 5, 4, 3, 2, 1), (4, 3, 2, 1))
+        if rows * columns * len(update.targets) + columns * vectors + 3 <= machine.registers
+        and rows * columns * len(update.operations) <= LARGEST_BODY
+    ]
+    return min(fitting, key=lambda tile: time(*tile), default=(1, 1))
+
+
+def copies(graph: Graph, most: int) -> int:
+    """The largest power of two, up to `most`, by which the graph's updates are worth unrolling."""
+    size = sum(len(update.operations) + len(update.accesses) for update in graph.updates)
+    while most > 1 and most * size > LARGEST_BODY // 2:
+        most //= 2
+    return most

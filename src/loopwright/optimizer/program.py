@@ -1,0 +1,198 @@
+"""What the optimizer works on: updates, and the tree of loops that it builds over them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from loopwright.analysis.linear import Linear, equal, variable
+from loopwright.analysis.polyhedral import Reference, Statement, dependences_between, exposed_instances
+from loopwright.ir.attributes import DialectAttr
+from loopwright.ir.core import Op
+from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes, rewrite
+
+Assignment = tuple[Element, Expr]
+
+_EXACT = "addi muli andi ori xori minsi minui maxsi maxui minimumf maximumf"
+_REGROUPED = {f"arith.{name}": f"arith.{name}" for name in _EXACT.split()} | {"arith.subi": "arith.addi"}
+_REGROUPED_IF_ALLOWED = {f"arith.{name}": f"arith.{name}" for name in ("addf", "mulf", "minnumf", "maxnumf")} | {
+    "arith.subf": "arith.addf"
+}
+
+
+class Update(Statement):
+    """A statement that evaluates all its right-hand sides and subscripts, and then stores them in order."""
+
+    def __init__(
+        self,
+        dims: Sequence[str],
+        constraints: Iterable[Linear],
+        time: Sequence[Linear],
+        assignments: Sequence[Assignment],
+        origin: Op,
+    ) -> None:
+        self.assignments, self.origin = assignments, origin  # the origin is the outermost loop, for remarks
+        self.targets = [target for target, _ in assignments]
+        self.inputs = [expr for target, value in assignments for expr in (value, *target.operands)]
+        self.reads = elements_in(self.inputs)
+        references = [reference(read, False) for read in self.reads] + [reference(t, True) for t in self.targets]
+        kept = dict.fromkeys(c for c in constraints if c.terms or c.constant < 0)
+        super().__init__(dims, list(kept), time, list(dict.fromkeys(references)))
+
+    @cached_property
+    def accesses(self) -> list[Element]:
+        return list(dict.fromkeys([*self.targets, *self.reads]))
+
+    @cached_property
+    def operations(self) -> list[Apply]:
+        return [expr for expr in nodes(self.inputs) if isinstance(expr, Apply) and expr.operands]
+
+    @cached_property
+    def combiner(self) -> str | None:
+        """The op that merges partial results, if this only accumulates into one element in a way that any order may."""
+        (target, value), *others = self.assignments
+        terms, names = [value], set()
+        while not others and target.guard is None and terms and terms[0] is not target:
+            step = terms[0]
+            if not isinstance(step, Apply) or (name := _regrouped(step)) is None:
+                return None
+            names.add(name)
+            inner = [k for k, operand in enumerate(step.operands) if target in elements_in([operand])]
+            if len(inner) != 1 or (inner == [1] and name != step.kind.name):
+                return None
+            terms = [step.operands[inner[0]]]
+        return names.pop() if len(names) == 1 else None
+
+    def changed(
+        self,
+        *,
+        dims: Sequence[str] | None = None,
+        constraints: Iterable[Linear] | None = None,
+        time: Sequence[Linear] | None = None,
+        assignments: Sequence[Assignment] | None = None,
+    ) -> Update:
+        return Update(
+            self.dims if dims is None else dims,
+            self.constraints if constraints is None else constraints,
+            self.time if time is None else time,
+            self.assignments if assignments is None else assignments,
+            self.origin,
+        )
+
+    def where(self, *constraints: Linear) -> Update:
+        return self.changed(constraints=[*self.constraints, *constraints])
+
+    def substituted(self, values: Mapping[str, Linear], new_dims: Sequence[str] = ()) -> Update:
+        """With some variables replaced. Those that were dims no longer are."""
+        return Update(
+            [*(dim for dim in self.dims if dim not in values), *new_dims],
+            [constraint.substitute(values) for constraint in self.constraints],
+            [moment.substitute(values) for moment in self.time],
+            self._rewritten(values, None),
+            self.origin,
+        )
+
+    def replaced(self, change: Callable[[Expr], Expr | None]) -> Update:
+        return self.changed(assignments=self._rewritten({}, change))
+
+    def _rewritten(
+        self, values: Mapping[str, Linear], change: Callable[[Expr], Expr | None] | None
+    ) -> list[Assignment]:
+        flat = rewrite([expr for pair in self.assignments for expr in pair], values, change)
+        return [(target, value) for target, value in zip(flat[::2], flat[1::2]) if isinstance(target, Element)]
+
+    def fixed(self, coordinate: Linear, name: str) -> Update:
+        """The instances at which `coordinate` equals the counter `name` of a new loop around this update."""
+        in_floors = [floor.numerator for floor in coordinate.floors]
+        for dim in reversed(self.dims):
+            if abs(factor := coordinate[dim]) == 1 and not any(inner.uses([dim]) for inner in in_floors):
+                return self.substituted({dim: (variable(name) - coordinate.without(dim)) * factor})
+        return self.where(*equal(variable(name), coordinate))
+
+
+def reference(element: Element, writes: bool) -> Reference:
+    certain = element.guard is None and element.affine is not None
+    return Reference(element.array, element.linear, writes, element.array.origin, certain)
+
+
+def only(update: Statement, array: Array, writes: bool | None = None) -> Statement:
+    """An update as far as one array goes; with `writes`, only its stores or only its loads."""
+    references = [r for r in update.references if r.buffer is array and writes in (None, r.writes)]
+    return Statement(update.dims, update.constraints, update.time, references)
+
+
+def reads_only_own_writes(statements: Sequence[Statement], array: Array) -> bool:
+    """Whether every element of `array` that the statements read has been stored by one of them before."""
+    writers = [only(statement, array, writes=True) for statement in statements]
+    for reader in (only(statement, array, writes=False) for statement in statements):
+        found = [dependence for writer in writers for dependence in dependences_between(writer, reader)]
+        if not all(exposed_instances(reader, read, found).is_empty() for read in reader.references):
+            return False
+    return True
+
+
+def _regrouped(step: Apply) -> str | None:
+    attrs = dict(step.attrs)
+    fast, overflow = attrs.get("fastmath"), attrs.get("overflowFlags")
+    if isinstance(fast, DialectAttr) and {"reassoc", "fast"} & set((fast.body or "").split(",")):
+        return _REGROUPED_IF_ALLOWED.get(step.kind.name) or _REGROUPED.get(step.kind.name)
+    return None if isinstance(overflow, DialectAttr) and overflow.body != "none" else _REGROUPED.get(step.kind.name)
+
+
+@dataclass(eq=False)
+class Nest:
+    """A loop over the values of `counter` for which any update in its body has an instance.
+
+    With a `width`, that many iterations run together: they share the loops inside, and each update runs for all
+    of them, as vectors of `lanes` or else as unrolled copies in order.
+    """
+
+    counter: str
+    body: list[Node]
+    width: int = 1
+    lanes: int = 0
+    independent: bool = False  # whether its iterations may run on different threads
+    trips: int = 1  # an estimate, for choosing the loops that get threads
+    regroups: bool = False  # whether the lanes hold partial results of one reduction
+    aligned: Element | None = None  # the access whose vectors should start on a vector boundary
+    chunks: int = 0  # into how many pieces it is cut for the threads, at most; 0 if it is serial
+    grain: int = 1  # the fewest iterations in a piece
+    scratch: list[Allocation] = field(default_factory=list)  # lives for one iteration
+
+    @property
+    def origin(self) -> str:
+        """The variable for the first of the iterations that run together."""
+        return f"{self.counter}_first"
+
+
+@dataclass(eq=False)
+class Allocation:
+    """Room for the part of a scratch array that is live at once: `subscript - start` is less than a size."""
+
+    array: Array
+    starts: list[Linear]
+    sizes: list[list[Linear]]  # each is the greatest of its list
+
+
+Node = Nest | Update
+
+
+def updates_in(body: Iterable[Node]) -> Iterator[Update]:
+    return (update for _, update in paths(body))
+
+
+def paths(body: Iterable[Node], outer: tuple[Nest, ...] = ()) -> Iterator[tuple[tuple[Nest, ...], Update]]:
+    """Each update in order, with the loops around it."""
+    for node in body:
+        if isinstance(node, Nest):
+            yield from paths(node.body, (*outer, node))
+        else:
+            yield outer, node
+
+
+def nests_in(body: Iterable[Node]) -> Iterator[Nest]:
+    for node in body:
+        if isinstance(node, Nest):
+            yield node
+            yield from nests_in(node.body)

@@ -1,0 +1,212 @@
+"""Finding the runs of ops that can be lifted, and replacing each by its optimized form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+
+from loopwright.analysis.indexing import Indexing
+from loopwright.analysis.memory import Memory
+from loopwright.analysis.polyhedra import OutOfBudget, budget
+from loopwright.analysis.verdicts import Unknown
+from loopwright.dialects import func, memref, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Op, Value, replace_values
+from loopwright.ir.effects import is_pure
+from loopwright.ir.interfaces import Access, Loop, View
+from loopwright.ir.remarks import Remarks
+from loopwright.ir.traits import Traits
+from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
+from loopwright.optimizer import costs
+from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
+from loopwright.optimizer.emission.loops import emit
+from loopwright.optimizer.lifting.channels import merge_channels
+from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
+from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.planning.context import Context
+from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.planner import plan
+from loopwright.optimizer.planning.storage import Unbounded, place_scratch
+from loopwright.optimizer.planning.threads import assign_threads
+from loopwright.optimizer.program import Allocation, Node, Update, nests_in
+
+REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
+LONGEST_RUN = 24  # loop nests
+
+
+def optimize_loops(function: func.Func, machine: Machine, memory: Memory, remarks: Remarks) -> None:
+    blocks = list(function.body.blocks)
+    while blocks:
+        runs = _runs(blocks.pop())
+        while runs:
+            run = _trimmed(runs.pop(0))
+            try:
+                if run:
+                    _optimize(run, machine, memory, remarks)
+            except Unsupported as failure:
+                cut = run.index(failure.top) if failure.top in run else len(run) // 2
+                if cut or len(run) > 1:
+                    runs[:0] = [run[: cut or 1], run[cut or 1 :]]
+                    continue
+                remarks.missed("optimize", run[0], failure.reason)
+                blocks += [block for region in run[0].regions for block in region.blocks]
+
+
+def _runs(block: Block) -> list[list[Op]]:
+    runs: list[list[Op]] = [[]]
+    nests = 0
+    for op in block.without_terminator():
+        nests += bool(op.regions)
+        if nests > LONGEST_RUN:
+            runs.append([])
+            nests = 1
+        runs[-1].append(op)
+    return runs
+
+
+def _trimmed(run: list[Op]) -> list[Op]:
+    """The ops from the first loop to the last, with the loads and stores next to them.
+
+    Pure ops and allocations that need nothing from those are moved before them, and deallocations after them.
+    """
+    loops = [position for position, op in enumerate(run) if op.regions and op.find(Loop)]
+    if not loops:
+        return []
+    start = loops[0]
+    while start and isinstance(run[start - 1], Access) and not run[start - 1].results:
+        start -= 1
+    kept: dict[Op, None] = {}
+    last = run[loops[-1]]
+    for op in run[start : loops[-1] + 1]:
+        independent = kept and not op.regions and not any(operand.op in kept for operand in op.operands)
+        if independent and (is_pure(op) or op.name in ALLOCATIONS):
+            op.move_before(next(iter(kept)))
+        elif op.name == "memref.dealloc":
+            op.move_after(last)
+        else:
+            kept[op] = None
+    return list(kept)
+
+
+def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks) -> None:
+    if any(isinstance(op, Loop) and op.is_parallel for op in run[0].ancestors()):
+        machine = replace(machine, threads=1)
+    cx = Context(machine, plan)
+    cx.remarks.category = remarks.category
+    try:
+        with budget(REGION_STEPS):
+            lifter = Lifter(run, _local_buffers(run))
+            kept = list(lifter.outputs.values())
+            updates = substitute_temporaries(expand_arrays(lifter.updates, kept), kept)
+            updates = merge_channels(updates, lifter.arrays)
+            scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
+            body = cx.plan(Graph(updates, scratch - set(kept), machine.threads)) if updates else []
+            assign_threads(body, machine.threads, cx.remarks)
+            if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
+                _replace(run, lifter, updates, body, memory, machine)
+            else:
+                cx.remarks[:] = [remark for remark in cx.remarks if remark.kind == "missed"]
+    except OutOfBudget:
+        raise _too_much(run, "is too large to optimize within the budget") from None
+    except Unbounded:
+        raise _too_much(run, "would need too much scratch memory") from None
+    remarks += cx.remarks
+
+
+def _local_buffers(run: Sequence[Op]) -> list[Value]:
+    """The buffers allocated before the run, in its block, that nothing else reads or writes."""
+    inside = {inner for op in run for inner in op.walk()}
+
+    def is_confined(buffer: Value) -> bool:
+        return all(
+            is_confined(user.results[0])
+            if isinstance(user, View) and user.source_subscripts()
+            else user.name == "memref.dealloc" or (user in inside and _is_affine(user, indexing))
+            for user in buffer.users
+        )
+
+    indexing = Indexing(lambda value: bool(value.op and value.op in inside))
+    roots = (root for op in inside if isinstance(op, Access) for root in Memory().roots(op.buffer))
+    candidates = (root for root in set(roots) if isinstance(root, Value) and root.op and root.op.name in ALLOCATIONS)
+    return [root for root in candidates if root.block is run[0].block and is_confined(root)]
+
+
+def _is_affine(user: Op, indexing: Indexing) -> bool:
+    return not isinstance(user, Access) or None not in indexing.subscripts(user)[1]
+
+
+def _too_much(run: Sequence[Op], why: str) -> Unsupported:
+    failure = Unsupported(run[len(run) // 2], why)
+    failure.reason = Unknown(run[0], why)
+    return failure
+
+
+def _check_size(scratch: Sequence[Allocation], lifter: Lifter, machine: Machine) -> None:
+    """Scratch may take twice what the program's own arrays do, counting a dynamic size as a large one."""
+
+    def size(shape: Sequence[int], element_bytes: int) -> int:
+        return prod(16 * costs.UNKNOWN_EXTENT if extent == DYNAMIC else extent for extent in shape) * element_bytes
+
+    types = [key.type for key in lifter.arrays if isinstance(key, Value) and isinstance(key.type, MemRefType)]
+    shapes = [
+        [DYNAMIC if any(s.terms for s in options) else options[0].constant for options in a.sizes] for a in scratch
+    ]
+    needed = sum(size(shape, byte_size(a.array.element)) for shape, a in zip(shapes, scratch))
+    if needed > max(2 * sum(size(type.shape, byte_size(type.element)) for type in types), machine.l2):
+        raise Unbounded
+
+
+def _stack(op: Op) -> Builder:
+    """The start of the nearest function or parallel loop: what is allocated there belongs to one thread."""
+    block = op.block
+    while (
+        (owner := block.parent_op) and not owner.traits & Traits.ISOLATED and not getattr(owner, "is_parallel", False)
+    ):
+        block = owner.block
+    entry = block.parent.entry if block.parent else block
+    return Builder(entry, entry.first, op.loc)
+
+
+def _replace(
+    run: Sequence[Op], lifter: Lifter, updates: Sequence[Update], body: list[Node], memory: Memory, machine: Machine
+) -> None:
+    outputs = lifter.outputs
+    scratch = place_scratch(body, list(outputs.values()))
+    scratch = [allocation for allocation in scratch if allocation.array not in outputs.values()]
+    _check_size([*scratch, *(a for nest in nests_in(body) for a in nest.scratch)], lifter, machine)
+
+    # Everything goes into blocks of its own first, so that running out of budget leaves the program as it was.
+    stack, optimized = Block(), Block()
+    for value, array in outputs.items():
+        array.buffer = Builder(stack, None, value.loc).value(memref.Alloca, memref=MemRefType((), value.type))
+    build = Builder(optimized, None, run[0].loc)
+    try:
+        emit(build, build.at(stack), body, scratch, lifter.indexing.parameters)
+    except OutOfBudget:
+        for op in (*optimized, *stack):
+            op.erase()
+        raise
+    results = [build.value(memref.Load, array.buffer) for array in outputs.values() if array.buffer]
+
+    entry, build = _stack(run[0]), Builder.before(run[0])
+    for op in stack:
+        entry.insert(op)
+    pairs = doubtful_pairs(updates, memory)
+    if pairs:
+        branch = scf.If.build(build, no_overlap(build, pairs), [value.type for value in outputs], with_else=True)
+        inside = {inner for op in run for inner in op.walk()}
+        for value, result in zip(outputs, branch.results):
+            for user in [user for user in value.users if user not in inside]:
+                user.set_operands([result if operand is value else operand for operand in user.operands])
+        for region, ops, yielded in zip(branch.regions, (list(optimized), run), (results, list(outputs))):
+            for op in ops:
+                op.move_before(region.entry.terminator)
+            region.entry.terminator.set_operands(yielded)
+        return
+    for op in optimized:
+        build.insert(op)
+    replace_values(dict(zip(outputs, results)))
+    for op in reversed(run):
+        op.erase()
