@@ -33,7 +33,6 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 def _initialize() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    llvm.initialize_native_asmparser()
 
 
 def _target(machine: Machine, level: int) -> Any:

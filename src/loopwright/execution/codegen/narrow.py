@@ -101,21 +101,23 @@ def _nan(code: Code, bits: Reg, sign: Reg, source: Format, format: Format) -> Re
     return bits.kind.constant({POWERS: format.sign - 1, UNSIGNED_ZERO: format.sign, FINITE: 0}[format.specials])
 
 
-def from_integer(code: Code, value: Reg, type: FloatType, is_signed: bool) -> Reg:
-    """An integer as a narrow float, rounded once."""
+def from_integer(code: Code, value: Reg, is_signed: bool) -> Reg:
+    """An integer as a float or a double that rounds to any narrower type as the integer itself would."""
     double = value.kind.of("double")
     if value.kind.width <= 53:
         exact = value.kind.of("float") if value.kind.width <= 24 else double
-        return narrow(code, code.cast("sitofp" if is_signed else "uitofp", value, exact), type)
-    # Bits that a double has no room for are folded into its last place, where they still break ties.
+        return code.cast("sitofp" if is_signed else "uitofp", value, exact)
     size = code.intrinsic("abs", value, FALSE) if is_signed else value
+    if size.kind.width > 256:  # all such numbers overflow alike
+        size = code.resize(code.intrinsic("umin", size, size.kind.constant(2**255)), 256)
+    # Bits that a double has no room for are folded into its last place, where they still break ties.
     excess = code.intrinsic("usub.sat", size.kind.constant(size.kind.width - 53), code.intrinsic("ctlz", size, FALSE))
     low = code.binary("sub", code.binary("shl", size.kind.constant(1), excess), 1)
     sticky = code.binary("or", size, code.binary("add", code.binary("and", size, low), low))
     number = code.cast("uitofp", code.binary("and", sticky, code.binary("xor", low, -1)), double)
-    if is_signed:
-        number = code.select(code.compare("slt", value, 0), code.value(double, f"fneg {number}"), number)
-    return narrow(code, number, type)
+    if not is_signed:
+        return number
+    return code.select(code.compare("slt", value, 0), code.value(double, f"fneg {number}"), number)
 
 
 def fused_multiply_add(code: Code, lhs: Reg, rhs: Reg, addend: Reg) -> Reg:

@@ -21,5 +21,5 @@ def source(triple: str) -> str:
         CACHE_BYTES=CACHE_BYTES,
         CACHE_BLOCKS=CACHE_BLOCKS,
         HUGE_PAGES=_MADV_HUGEPAGE if "linux" in triple else _MADV_NORMAL,
-        PAUSE="pause" if triple.startswith("x86") else "isb",
+        PAUSE="x86.sse2.pause()" if triple.startswith("x86") else "aarch64.isb(i32 15)",
     )

@@ -38,7 +38,7 @@ wait:
   %early = icmp ult i32 %tries, 1024
   br i1 %early, label %pause, label %yield
 pause:
-  call void asm sideeffect "$PAUSE", ""()
+  call void @llvm.$PAUSE
   br label %look
 yield:
   call i32 @sched_yield()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 from loopwright.dialects import arith
 from loopwright.execution.codegen import scalars
-from loopwright.execution.codegen.code import Code, Reg
+from loopwright.execution.codegen.code import FALSE, Code, Reg
 from loopwright.execution.codegen.emitter import Emitter, Parts, emits
 from loopwright.execution.codegen.narrow import from_integer, is_narrow, narrow, widen
 from loopwright.execution.codegen.values import kind_of
 from loopwright.ir.core import Op
 from loopwright.ir.floats import FLOAT_TYPES
-from loopwright.ir.types import F32, Type, is_memref
+from loopwright.ir.types import F32, F64, Type, is_memref
 
 
 @emits(*scalars.NAMES)
@@ -70,10 +72,15 @@ def bitcast(e: Emitter, op: arith.Bitcast) -> Parts:
 
 @emits(arith.SIToFP, arith.UIToFP)
 def integer_to_float(e: Emitter, op: arith.SIToFP | arith.UIToFP) -> Reg:
-    scalar, is_signed = op.out.type.scalar, isinstance(op, arith.SIToFP)
-    if is_narrow(scalar):
-        return from_integer(e.code, e.one(op.input), scalar, is_signed)
-    return e.code.cast("sitofp" if is_signed else "uitofp", e.one(op.input), kind_of(op.out.type))
+    code, value, scalar, is_signed = e.code, e.one(op.input), op.out.type.scalar, isinstance(op, arith.SIToFP)
+    if is_narrow(scalar) or (scalar is F32 and value.kind.width > 128):
+        return convert(code, from_integer(code, value, is_signed), scalar)
+    result = code.cast("sitofp" if is_signed else "uitofp", value, kind_of(op.out.type))
+    if scalar is F64 and value.kind.width > 1024:  # LLVM's expansion knows no overflow
+        size = code.intrinsic("abs", value, FALSE) if is_signed else value
+        infinity = code.binary("fmul", from_integer(code, value, is_signed), math.inf)
+        return code.select(code.compare("uge", size, 2**1024 - 2**970), infinity, result)
+    return result
 
 
 @emits(arith.FPToSI, arith.FPToUI)
@@ -123,5 +130,5 @@ def _round(code: Code, value: Reg, target: Type, mode: str | None) -> Reg:
         away = code.binary("or", went_up, code.compare("oeq", *gaps))
     else:
         away = code.compare({"upward": "ogt", "downward": "olt"}.get(mode or "", "false"), value, 0.0)
-    is_inexact = code.binary("and", code.compare("une", size_of(bits), size), code.compare("olt", size, float("inf")))
+    is_inexact = code.binary("and", code.compare("une", size_of(bits), size), code.compare("olt", size, math.inf))
     return code.cast("bitcast", code.select(is_inexact, code.select(away, large, small), bits), nearest.kind)
