@@ -29,8 +29,6 @@ def allow_fast_math(module: Op) -> None:
 
 def inline_into_loops(module: Op) -> None:
     """Inline the small functions that loops call, and those that they call in turn."""
-    from loopwright.transforms.inline import inline_call
-
     memory = Memory()
     for _ in range(DEEPEST_INLINING):
         calls = [call for call in module.find(func.Call) if call.enclosing(Loop)]
@@ -40,6 +38,8 @@ def inline_into_loops(module: Op) -> None:
             if callee is None or callee.is_declaration or len(callee.body.blocks) > 1 or callee.contains(call):
                 continue
             if len(list(islice(callee.walk(), LARGEST_INLINED + 1))) <= LARGEST_INLINED:
+                from loopwright.transforms.inline import inline_call
+
                 inlined |= inline_call(call, callee) is None
         if not inlined:
             return
