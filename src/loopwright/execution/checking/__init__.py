@@ -15,7 +15,7 @@ from loopwright.ir.diagnostics import Diagnostic, PassError
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.types import FloatType
 
-__all__ = ["AGREE", "CANNOT_TELL", "DIFFER", "Difference", "Verdict", "check", "require_same"]
+__all__ = ["AGREE", "CANNOT_TELL", "DIFFER", "TRIALS", "Difference", "Verdict", "check", "require_same"]
 
 TRIALS = 40
 _CHANGING_VALUES = frozenset(("reassoc", "nsz", "arcp", "contract", "afn"))

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from zlib import crc32
 
-from loopwright.dialects import arith, func, memref
+from loopwright.dialects import arith, builtin, func, memref
 from loopwright.dialects.arith.base import width_of
 from loopwright.execution.checking.interpreted import variables
 from loopwright.execution.checking.standins import is_printer
 from loopwright.ir.builder import Builder
 from loopwright.ir.constraints import is_signless_or_index
-from loopwright.ir.core import Block, Op, Region, Value
+from loopwright.ir.core import Block, Value
 from loopwright.ir.types import I64, INDEX, FloatType, FunctionType, IntegerType, MemRefType, Type
 from loopwright.syntax.parser import parse_module
 
@@ -23,9 +23,9 @@ _MULTIPLIER = 0x9E3779B97F4A7C15
 _RESULT_RANGE = 61
 
 
-def harness(function: func.Func, tolerant: bool) -> Op:
+def harness(function: func.Func, tolerant: bool) -> builtin.Module:
     """A copy of the function's module with `ENTRY`, which calls it and returns the variable globals as well."""
-    assert function.parent_op is not None
+    assert isinstance(function.parent_op, builtin.Module)
     module = function.parent_op.clone()
     build = Builder(module.regions[0].entry)
     build.insert(parse_module(f'memref.global "private" @{TRACE} : memref<i64> = dense<0>').children()[0])
@@ -33,17 +33,12 @@ def harness(function: func.Func, tolerant: bool) -> Op:
         if isinstance(declaration, func.Func) and declaration.is_declaration and _takes_scalars(declaration):
             _define(declaration, tolerant)
     type, kept = function.function_type, variables(module)
-    body = Block(type.inputs)
+    returned = [*type.results, *(op.type for op in kept)]
+    body = func.Func.build(build, ENTRY, FunctionType(type.inputs, returned)).body.entry
     inside = build.at(body)
-    call = inside.insert(func.Call(body.args, type.results))
-    call.callee = function.symbol_name
-    returned = [
-        *call.results,
-        *(inside.value(memref.GetGlobal, global_name=op.symbol_name, result=op.type) for op in kept),
-    ]
-    inside.insert(func.Return(returned))
-    entry_type = FunctionType(type.inputs, [value.type for value in returned])
-    build.op(func.Func, sym_name=ENTRY, function_type=entry_type, body=Region([body]))
+    call = inside.op(func.Call, callee=function.symbol_name, arguments=body.args, outputs=type.results)
+    views = [inside.value(memref.GetGlobal, global_name=op.symbol_name, result=op.type) for op in kept]
+    inside.op(func.Return, values=[*call.results, *views])
     return module
 
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from loopwright.dialects.values import number_of
 from loopwright.execution.arguments import ArgumentError, Array, dtype_of, lane_shape
+from loopwright.execution.inputs import laid_out
 from loopwright.ir.floats import format_of, to_bits
-from loopwright.ir.layouts import strides_and_offset
 from loopwright.ir.types import (
     DYNAMIC,
     I1,
@@ -153,17 +153,8 @@ class _Drawing(NamedTuple):
     def _memref(self, type: MemRefType | UnrankedMemRefType) -> Array:
         declared = type.shape if isinstance(type, MemRefType) else (DYNAMIC,) * (1 + self.trial.number % 2)
         shape = [self._extent() if size == DYNAMIC else size for size in declared]
-        layout = strides_and_offset(type) if isinstance(type, MemRefType) and type.layout else None
-        if layout is None or lane_shape(type.element) or not all(shape):
-            return self._elements(type.element.scalar, (*shape, *lane_shape(type.element)))
-        strides, reach = list(layout[0]), 1
-        for axis in sorted(range(len(shape)), key=lambda axis: (strides[axis] == DYNAMIC, -axis)):
-            if strides[axis] == DYNAMIC:  # past all that is laid out so far, at times with a gap
-                strides[axis] = reach + self.trial.number % 2
-            reach += abs(strides[axis]) * (shape[axis] - 1)
-        storage = self._elements(type.element, [reach])
-        start = sum(-stride * (size - 1) for stride, size in zip(strides, shape) if stride < 0)
-        return np.lib.stride_tricks.as_strided(storage[start:], shape, [step * storage.itemsize for step in strides])
+        array = self._elements(type.element.scalar, (*shape, *lane_shape(type.element)))
+        return laid_out(array, type) if isinstance(type, MemRefType) else array
 
 
 def describe(arguments: Sequence[Any]) -> list[str]:

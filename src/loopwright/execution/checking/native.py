@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import io
-import multiprocessing
 import re
-import signal
 import time
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
-from multiprocessing.connection import Connection
 
 import numpy as np
 
@@ -25,6 +22,7 @@ from loopwright.execution.checking.inputs import Trial
 from loopwright.execution.checking.interpreted import result_writers, variables
 from loopwright.execution.checking.outcomes import Event, Outcome, Output, finding
 from loopwright.execution.checking.standins import standins
+from loopwright.execution.isolation import Crash, Timeout, isolated
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Diagnostic, Error
 from loopwright.ir.interfaces import Access, Loop
@@ -45,32 +43,17 @@ def run_both(before: func.Func, after: func.Func, trial: Trial, tolerant: bool) 
 
 
 def _run(function: func.Func, trial: Trial, tolerant: bool, seconds: int) -> Outcome:
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_serve, args=(sender, function, trial, tolerant))
-    child.start()
-    sender.close()
     try:
-        if not receiver.poll(seconds):
-            return Outcome(outcomes.EXHAUSTED, finding(f"it did not finish in {seconds} seconds", function.loc))
-        outcome: Outcome = receiver.recv()
-    except EOFError:
-        child.join()
-        status = child.exitcode or 0
-        cause = signal.Signals(-status).name if status < 0 else f"status {status}"
-        message = f"native code crashed with {cause}; `loopwright run --interpret` finds the line"
-        return Outcome(outcomes.UNDEFINED, finding(message, function.loc))
-    finally:
-        child.kill()
-        child.join()
-        receiver.close()
+        outcome = isolated(partial(_observe, function, trial, tolerant), seconds)
+    except (Crash, Timeout) as error:
+        ending = outcomes.UNDEFINED if isinstance(error, Crash) else outcomes.EXHAUSTED
+        return Outcome(ending, finding(error.diagnostic.message, function.loc))
     for label, output in outcome.outputs.items():
         output.writers = partial(_possible_writers, function, label)
     return outcome
 
 
-def _serve(sender: Connection, function: func.Func, trial: Trial, tolerant: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too, and ends this process
+def _observe(function: func.Func, trial: Trial, tolerant: bool) -> Outcome:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_PERTURB, _FILL)  # so that unwritten memory is the same on both sides, and is not zero
     outcome, printed = Outcome(), io.StringIO()
@@ -81,14 +64,15 @@ def _serve(sender: Connection, function: func.Func, trial: Trial, tolerant: bool
         outcome.ending = outcomes.ASSERTED if "assert" in error.diagnostic.message else outcomes.UNSUPPORTED
         outcome.problem = finding(error.diagnostic.message)
     outcome.events += [Event("prints {}", [word]) for word in re.findall(r"[^\s(),]+", printed.getvalue())]
-    sender.send(outcome)
+    return outcome
 
 
 def _execute(function: func.Func, trial: Trial, tolerant: bool, outcome: Outcome) -> None:
-    from loopwright.execution.library import compile
+    from loopwright.execution.jit import compile  # slow to import, and most checks do without
 
     module, type = harness(function, tolerant), function.function_type
-    library = compile(module, opt=0, threads=1, externals=standins(module, outcome.events.append, tolerant))
+    externals = standins(module, outcome.events.append, tolerant)
+    library = compile(module, opt=0, threads=1, externals=externals, entries=[ENTRY], cache=False)
     arguments = trial.arguments(type.inputs)
     returned = getattr(library, ENTRY)(*arguments)
     kept = variables(module)
