@@ -25,6 +25,13 @@ from loopwright.ir.traits import Effects
 _AFTERWARDS = "afterwards"  # the name of the code that follows, which reads every element
 
 
+class StillNeeded(Unknown):
+    """A write whose value the new program would not leave in its buffer."""
+
+    def __init__(self, write: Op, iteration: Sequence[int]) -> None:
+        super().__init__(write, f"leaves a value in iteration ({', '.join(map(str, iteration))}) for later code to read")
+
+
 class Copy(Statement):
     """Instances of `original` in a proposed program. By default, they are all of them at their old times."""
 
@@ -188,7 +195,7 @@ def _same_flow(old: _Flow, new: _Flow, lifetime: Lifetime, relocated: bool) -> V
         missing = old.final if relocated else old.final.subtract(new.final)
         if not missing.is_empty():
             [(write, then)] = _sample(missing, old)
-            return Unknown(write, f"leaves a value in iteration {list(then)} that later code may read")
+            return StillNeeded(write, then)
     return Legal()
 
 

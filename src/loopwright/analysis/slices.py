@@ -47,9 +47,9 @@ def delays(links: Sequence[Dependence], depth: int) -> list[int]:
     found: list[int] = []
     for position in range(depth):
         leads = [_lead(link, position) for link in links]
-        if None in leads:
+        if None in leads or not leads:
             break
-        found.append(max((lead for lead in leads if lead is not None), default=0))
+        found.append(max(lead for lead in leads if lead is not None))
     return found
 
 

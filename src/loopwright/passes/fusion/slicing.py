@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
+from loopwright.analysis.dataflow import StillNeeded
 from loopwright.analysis.lifetimes import Lifetime, lifetime
 from loopwright.analysis.model import Model
 from loopwright.analysis.nests import Nest, equal_depth
@@ -21,7 +22,9 @@ from loopwright.transforms.fuse import Meeting, overhangs
 from loopwright.transforms.interchange import interchange
 from loopwright.transforms.privatize import Contraction, contraction
 from loopwright.transforms.siblings import between
-from loopwright.transforms.slice import insert_slice
+from loopwright.transforms.slice import insert_slice, remove_slice
+
+MOST_SHARED_READS = 4  # that two siblings are lined up on, in turn
 
 
 class _Offer(Legal):
@@ -46,15 +49,14 @@ class _Search:
     def deepest(
         self, links: Sequence[Dependence], judge: Callable[[Slice], Verdict], whole: Collection[Op] = ()
     ) -> Verdict:
-        """The deepest slice that `judge` accepts, or its objection to the deepest of all."""
+        """The deepest slice that `judge` accepts, or its objection to the shallowest."""
         loops = common_loops(self.model, [link.sink for link in links], self.consumer.op)
-        objections = []
+        if not loops:
+            return self._unlinked()
         for depth in range(len(loops), 0, -1):
-            verdict = judge(Slice(self.model, self.producer.band[0], loops[:depth], links, whole))
-            if verdict:
-                return verdict
-            objections.append(verdict)
-        return objections[0] if objections else self._unlinked()
+            if verdict := judge(Slice(self.model, self.producer.band[0], loops[:depth], links, whole)):
+                break
+        return verdict
 
     def _unlinked(self) -> Verdict:
         found = self.model.dependences(*map(self.model.within, self.ops))
@@ -67,11 +69,10 @@ class _Search:
             return Unknown(self.consumer.op, why, "use `maximal`")
         verdict = self._offer(plan, False, ())
         written = any(root in self.consumer.stores for root in self.producer.stores if root in self.consumer.loads)
-        if verdict or written or self.consumer.op.results:
+        if not isinstance(verdict, StillNeeded) or written or self.consumer.op.results:
             return verdict
         stores = [op for op in self.producer.op.find(affine.Store) if op.buffer in buffers and plan.is_point(op)]
-        kept = self._offer(plan, True, stores)
-        return verdict if not kept and isinstance(verdict, TooCostly) else kept
+        return self._offer(plan, True, stores)
 
     def as_sibling(self, plan: Slice) -> Verdict:
         if plan.repeats or plan.clipped or not plan.windows:
@@ -130,32 +131,34 @@ class Slicer:
         )
 
     def fuse_siblings(self, first: Nest, second: Nest, reads: Sequence[Op], meeting: Meeting) -> Fused | Obstacle:
-        """Slice the parallel loops of the first nest so that it reads what the second does; or else merge them."""
-
-        def links_in(model: Model) -> list[Dependence]:
-            return next(filter(None, (reuses(model, second.op, read) for read in reads)), [])
+        """Slice the first nest so that one of its `reads` is in step with the second nest; or else merge them."""
+        reads = reads[:MOST_SHARED_READS]
 
         def question(model: Model) -> Verdict:
             search = _Search(model, first, second, self.account)
-            whole = (
-                [loop for loop in first.op.find(affine.For) if not self.oracle.parallel(loop)] if self.account else []
-            )
-            return search.deepest(links_in(model), search.as_sibling, whole)
+            loops = first.op.find(affine.For) if self.account else []
+            sequential = [loop for loop in loops if not self.oracle.parallel(loop)]  # these keep their locality
+            for read in reads:
+                if verdict := search.deepest(reuses(model, second.op, read), search.as_sibling, sequential):
+                    break
+            return verdict
 
         def attempt() -> Fused | Obstacle:
             return self._slice(first, second, question, meeting, ())
 
-        outcome: Fused | Obstacle = Unknown(first.op, f"has results, and other iterations than {describe(second.op)}")
+        def in_step(model: Model) -> Verdict:
+            depth = equal_depth(first.band, second.band)
+            found = (delays(reuses(model, second.op, read), depth) for read in reads)
+            return _Delays([0] * max(map(len, found)))
+
+        outcome: Fused | Obstacle = Unknown(first.op, f"has results, and is not in step with {describe(second.op)}")
         if not first.op.results:
             outcome = attempt()
             if fused := outcome or self._with_parallel_loops_outermost([first, second], attempt):
                 return fused
-        depth = equal_depth(first.band, second.band)
-        found = self.oracle.ask(
-            [first.op, second.op], lambda m: _Delays(delays(links, depth) if (links := links_in(m)) else [])
-        )
+        found = self.oracle.ask([first.op, second.op], in_step)
         if isinstance(found, _Delays) and found.amounts:
-            return self.pairs.merge(first, second, [0] * len(found.amounts), meeting)
+            return self.pairs.merge(first, second, found.amounts, meeting)
         return outcome
 
     def _slice(
@@ -190,8 +193,7 @@ class Slicer:
         for buffer in buffers:
             plan = contraction(buffer, fused.loop, fused.depth, self.oracle, is_redundant=True)
             if not isinstance(plan, Contraction):
-                for op in reversed(inserted):
-                    op.erase()
+                remove_slice(inserted)
                 return plan
             plans.append(plan)
         for plan in plans:
@@ -225,7 +227,7 @@ class Slicer:
 
         def question(model: Model) -> Verdict:
             links = list(model.dependences(model.within(first.op), model.within(second.op)))
-            return _Delays(delays(links, min(len(first.band), len(second.band))) if links else [])
+            return _Delays(delays(links, min(len(first.band), len(second.band))))
 
         found = self.oracle.ask([first.op, second.op], question)
         amounts = found.amounts if isinstance(found, _Delays) else []
