@@ -2,41 +2,34 @@
 
 from __future__ import annotations
 
-from operator import attrgetter
+from typing import TYPE_CHECKING, Self
 
-from loopwright.dialects.memref.allocation import require_terminator
+from loopwright.dialects.arith.reductions import REDUCTION_KIND
 from loopwright.dialects.memref.casts import Cast, bypass_casts
-from loopwright.dialects.memref.common import ALIGNMENT, ANY_MEMREF, MEMREF, element_of, ranked, require
-from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.codecs import BOOL, Enum
+from loopwright.dialects.memref.common import ALIGNMENT, UNVERIFIED, element_of, ranked, require
+from loopwright.ir.attributes import Attribute, IntegerAttr
+from loopwright.ir.codecs import BOOL, Integer
+from loopwright.ir.constraints import ANY_MEMREF, FLOAT, MEMREF, SIGNLESS_INTEGER, any_of
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.effects import total_effects
-from loopwright.ir.fields import Body, Codec, Constraint, Operand, Operands, OptionalProperty, Property, Result
+from loopwright.ir.fields import Body, Constraint, Operand, Operands, OptionalProperty, Property, Result
 from loopwright.ir.interfaces import Access
 from loopwright.ir.layouts import may_equal
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import I32, INDEX, FloatType, IntegerType, MemRefType, Type
+from loopwright.ir.types import I1, I32, INDEX, FloatType, MemRefType, Type
 
-ATOMIC_KINDS = Enum(
-    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori".split()  # noqa: SIM905
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+
+LOCALITY = Integer(
+    I32, "32-bit signless integer attribute whose minimum value is 0 whose maximum value is 3", range(4).__contains__
 )
-LOCALITY: Codec[int] = Codec(
-    "32-bit signless integer attribute whose minimum value is 0 whose maximum value is 3",
-    lambda a: isinstance(a, IntegerAttr) and a.type is I32 and 0 <= a.value <= 3,
-    attrgetter("value"),
-    lambda value: IntegerAttr(value, I32),
-)
-
-
-def _is_number(type: Type) -> bool:
-    return isinstance(type, FloatType) or (isinstance(type, IntegerType) and not type.signedness)
-
-
-_NUMBER = Constraint("signless integer or floating-point", _is_number)
+_NUMBER = any_of(SIGNLESS_INTEGER, FLOAT)
 _NUMBERS = Constraint(
     "memref of signless integer or floating-point values",
-    lambda type: isinstance(type, MemRefType) and _is_number(type.element),
+    lambda type: isinstance(type, MemRefType) and _NUMBER.accepts(type.element),
 )
 
 
@@ -49,11 +42,12 @@ class Load(Access):
     indices = Operands(INDEX)
     nontemporal = OptionalProperty(BOOL)
     alignment = OptionalProperty(ALIGNMENT)
-    result = Result(like="memref", via=element_of)
+    result = Result(
+        like="memref", via=element_of, mismatch=f"{UNVERIFIED} result type matches element type of 'memref'"
+    )
 
     def verify(self) -> None:
         type, found = self.buffer_type, len(self.operands) - 1
-        require(self, self.result.type is type.element, "result type matches element type of 'memref'")
         if found != type.rank:
             raise self.error(f"incorrect number of indices for load, expected {type.rank} but got {found}")
 
@@ -66,16 +60,16 @@ class Store(Access):
     name = "memref.store"
     syntax = "{value}, {memref}[{indices}] {attrs} : {memref.type}"
     effects = Effects.WRITE | Effects.MAY_TRAP
-    value = Operand(like="memref", via=element_of)
+    value = Operand(
+        like="memref", via=element_of, mismatch=f"{UNVERIFIED} type of 'value' matches element type of 'memref'"
+    )
     memref = Operand(MEMREF, effect=Effects.WRITE)
     indices = Operands(INDEX)
     nontemporal = OptionalProperty(BOOL)
     alignment = OptionalProperty(ALIGNMENT)
 
     def verify(self) -> None:
-        type = self.buffer_type
-        require(self, self.value.type is type.element, "type of 'value' matches element type of 'memref'")
-        if len(self.operands) - 2 != type.rank:
+        if len(self.operands) - 2 != self.buffer_type.rank:
             raise self.error("store index operand count not equal to memref rank")
 
     def fold(self) -> bool:
@@ -126,7 +120,18 @@ class Prefetch(Op):
     locality_hint = Property(LOCALITY, "localityHint")
     is_data_cache = Property(BOOL, "isDataCache")
 
-    # SYNTAX Prefetch
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        use, indices = parser.operand(), parser.index_operands("[")
+        attrs = {**parse_prefetch_hints(parser), **parser.attributes()}
+        return cls([parser.resolve(use, parser.colon_type(MemRefType)), *indices], attrs=attrs)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.value(self.memref)}[{printer.values(self.indices)}]")
+        printer.write(f", {'write' if self.is_write else 'read'}, locality<{self.locality_hint}>")
+        printer.write(f", {'data' if self.is_data_cache else 'instr'}")
+        printer.write(printer.attributes(self, "isWrite", "localityHint", "isDataCache"))
+        printer.write(f" : {printer.type(self.memref.type)}")
 
     def verify(self) -> None:
         if len(self.indices) != ranked(self.memref).rank:
@@ -136,6 +141,24 @@ class Prefetch(Op):
         return bypass_casts(self)
 
 
+def parse_prefetch_hints(parser: Parser) -> dict[str, Attribute]:
+    """`, read, locality<3>, data`"""
+    parser.expect(",")
+    direction = parser.keyword()
+    for token in (",", "locality", "<"):
+        parser.expect(token)
+    locality = parser.attribute(I32)
+    parser.expect(">")
+    parser.expect(",")
+    cache = parser.keyword()
+    if direction not in ("read", "write"):
+        raise parser.error("rw specifier has to be 'read' or 'write'", parser.op_offset)
+    if cache not in ("data", "instr"):
+        raise parser.error("cache type has to be 'data' or 'instr'", parser.op_offset)
+    is_write, is_data = IntegerAttr(direction == "write", I1), IntegerAttr(cache == "data", I1)
+    return {"isWrite": is_write, "localityHint": locality, "isDataCache": is_data}
+
+
 class AtomicRMW(Op):
     """Combines `value` into an element, and gives the element's old value."""
 
@@ -143,7 +166,7 @@ class AtomicRMW(Op):
     name = "memref.atomic_rmw"
     syntax = "{kind} {value}, {memref}[{indices}] {attrs} : ({value.type}, {memref.type}) -> {result.type}"
     effects = Effects.READ | Effects.WRITE | Effects.MAY_TRAP
-    kind = Property(ATOMIC_KINDS)
+    kind = Property(REDUCTION_KIND)
     value = Operand(_NUMBER)
     memref = Operand(_NUMBERS, effect=Effects.READ | Effects.WRITE)
     indices = Operands(INDEX)
@@ -170,24 +193,35 @@ class GenericAtomicRMW(Op):
     __slots__ = ()
     name = "memref.generic_atomic_rmw"
     traits = Traits.SINGLE_BLOCK
+    implicit_terminator = "memref.atomic_yield"
     effects = Effects.READ | Effects.WRITE | Effects.MAY_TRAP
     memref = Operand(_NUMBERS, effect=Effects.READ | Effects.WRITE)
     indices = Operands(INDEX)
-    result = Result(_NUMBER, like="memref", via=element_of)
+    result = Result(
+        _NUMBER, like="memref", via=element_of, mismatch=f"{UNVERIFIED} result type matches element type of memref"
+    )
     atomic_body = Body()
 
-    # SYNTAX GenericAtomicRMW
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        use, indices, type = parser.operand(), parser.index_operands("["), parser.colon_type(MemRefType)
+        buffer, body = parser.resolve(use, type), parser.region()
+        return cls([buffer, *indices], [element_of(type)], parser.attributes(), [body])
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.value(self.memref)}[{printer.values(self.indices)}]")
+        printer.write(f" : {printer.type(self.memref.type)} ")
+        printer.region(self.atomic_body)
+        printer.write(printer.attributes(self))
 
     def verify(self) -> None:
         type, body = ranked(self.memref), self.atomic_body
-        require(self, self.result.type is type.element, "result type matches element type of memref")
         if len(self.indices) != type.rank:
             raise self.error("expects the number of subscripts to be equal to memref rank")
         if not body.blocks or len(body.entry.args) != 1:
             raise self.error("expected single number of entry block arguments")
         if body.entry.args[0].type is not type.element:
             raise self.error("expected block argument of the same type result type")
-        require_terminator(self, AtomicYield)
 
     def verify_regions(self) -> None:
         for op in self.atomic_body.entry:
@@ -200,13 +234,13 @@ class AtomicYield(Op):
     name = "memref.atomic_yield"
     syntax = "{result} {attrs} : {result.type}"
     traits = Traits.TERMINATOR
+    parents = (GenericAtomicRMW.name,)
     effects = Effects.NONE
     result = Operand()
 
     def verify(self) -> None:
         parent = self.parent_op
-        if not isinstance(parent, GenericAtomicRMW):
-            raise self.error(f"expects parent op '{GenericAtomicRMW.name}'")
+        assert isinstance(parent, GenericAtomicRMW)
         if self.result.type is not parent.result.type:
             raise self.error(
                 f"types mismatch between yield op: '{self.result.type}' and its parent: '{parent.result.type}'"

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.memref.casts import bypass_casts
 from loopwright.dialects.memref.common import (
     ALIGNMENT,
-    ANY_MEMREF,
-    MEMREF,
     STATIC,
+    plain_body,
     ranked,
     require_dynamic_sizes,
     require_same_element,
     require_same_space,
 )
 from loopwright.dialects.memref.mixed import Mixed, merge
-from loopwright.ir.attributes import UNIT, TypeAttr
+from loopwright.ir.attributes import UNIT, Attribute, StringAttr, TypeAttr
+from loopwright.ir.builder import make
 from loopwright.ir.codecs import ANY, FLAG, STRING, SYMBOL
+from loopwright.ir.constraints import ANY_MEMREF, MEMREF
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.fields import (
@@ -35,7 +37,12 @@ from loopwright.ir.fields import (
 )
 from loopwright.ir.layouts import has_identity_layout, layout_map
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import INDEX, MemRefType, ShapedType
+from loopwright.ir.types import INDEX, MemRefType, ShapedType, TensorType
+
+if TYPE_CHECKING:
+    from loopwright.ir.symbols import SymbolTables
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
 
 _ROW = Constraint("1D memref of any type values", lambda type: isinstance(type, MemRefType) and type.rank == 1)
 _MEMREF_TYPE: Codec[MemRefType] = Codec(
@@ -87,7 +94,7 @@ class Alloca(Allocation):
     name = "memref.alloca"
 
     def verify(self) -> None:
-        if not any(op.traits & Traits.ALLOCATION_SCOPE for op in self.ancestors()):
+        if not any(op.traits & (Traits.ALLOCATION_SCOPE | Traits.UNREGISTERED) for op in self.ancestors()):
             raise self.error("requires an ancestor op with AutomaticAllocationScope trait")
         super().verify()
 
@@ -134,36 +141,24 @@ class AllocaScope(Op):
     name = "memref.alloca_scope"
     traits = Traits.ALLOCATION_SCOPE | Traits.SINGLE_BLOCK
     effects = Effects.NESTED
+    implicit_terminator = "memref.alloca_scope.return"
     outputs = Results()
     body_region = Body()
 
-    # SYNTAX AllocaScope
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        types, body = parser.arrow_types(), parser.region(terminator=AllocaScopeReturn)
+        return cls((), types, parser.attributes(), [body])
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f"  -> ({printer.types_of(self.results)}) " if self.results else "  ")
+        printer.region(self.body_region, terminators=bool(self.results))
+        printer.write(printer.attributes(self))
 
     def verify(self) -> None:
-        returned = require_plain_body(self, AllocaScopeReturn).operands
+        returned = plain_body(self, "bodyRegion").terminator.operands
         if [value.type for value in returned] != [value.type for value in self.results]:
             raise self.error("expects its body to return values of its result types")
-
-
-def require_plain_body(op: Op, terminator: type[Op]) -> Op:
-    """The op's region is one block without arguments, which ends in `terminator`. Returns that op."""
-    region = op.regions[0]
-    if len(region.blocks) != 1:
-        raise op.error("region #0 failed to verify constraint: region with 1 blocks")
-    if region.entry.args:
-        raise op.error("region should have no arguments")
-    return require_terminator(op, terminator)
-
-
-def require_terminator(op: Op, terminator: type[Op]) -> Op:
-    last = op.regions[0].entry.last
-    if last is None:
-        raise op.error("expects a non-empty block")
-    if not isinstance(last, terminator):
-        raise op.error(f"expects regions to end with '{terminator.name}', found '{last.name}'").note(
-            f"in custom textual format, the absence of terminator implies '{terminator.name}'"
-        )
-    return last
 
 
 class AllocaScopeReturn(Op):
@@ -172,11 +167,8 @@ class AllocaScopeReturn(Op):
     syntax = "{attrs} (?{values} : {values.type}?)"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
+    parents = (AllocaScope.name,)
     values = Operands()
-
-    def verify(self) -> None:
-        if not isinstance(self.parent_op, AllocaScope):
-            raise self.error(f"expects parent op '{AllocaScope.name}'")
 
 
 class Global(Op):
@@ -193,7 +185,30 @@ class Global(Op):
     constant = OptionalProperty(FLAG)
     alignment = OptionalProperty(ALIGNMENT)
 
-    # SYNTAX Global
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        visibility, is_constant, name = parser.optional_string(), parser.accept("constant"), parser.symbol_name()
+        type = parser.colon_type()
+        if not isinstance(type, MemRefType) or not type.is_static:
+            raise parser.error(f"type should be static shaped memref, but got '{type}'", parser.op_offset)
+        initial: Attribute | None = None
+        if parser.accept("="):
+            initial = UNIT if parser.accept("uninitialized") else parser.attribute(TensorType(type.shape, type.element))
+            if initial is not UNIT and _elements_type(initial) is None:
+                raise parser.error("initial value should be a unit or elements attribute", parser.op_offset)
+        fields = {"sym_visibility": visibility, "constant": is_constant, "sym_name": name, "type": type}
+        op = make(cls, {**fields, "initial_value": initial})
+        op.attrs.update(parser.attributes())
+        return op
+
+    def print(self, printer: Printer) -> None:
+        if self.sym_visibility is not None:
+            printer.write(f" {printer.string(self.sym_visibility)}")
+        printer.write(f"{' constant' if self.constant else ''} {printer.symbol(self.sym_name)}")
+        printer.write(f" : {printer.type(self.type)}")
+        if (initial := self.initial_value) is not None:
+            printer.write(f" = {'uninitialized' if initial is UNIT else printer.attribute(initial, elide_type=True)}")
+        printer.write(printer.attributes(self, "sym_visibility", "constant", "sym_name", "type", "initial_value"))
 
     @property
     def is_declaration(self) -> bool:
@@ -205,8 +220,8 @@ class Global(Op):
             raise self.error(f"type should be static shaped memref, but got '{expected}'")
         if initial is None or initial is UNIT:
             return
-        found = getattr(initial, "type", None)
-        if not isinstance(found, ShapedType):
+        found = _elements_type(initial)
+        if found is None:
             raise self.error(f"initial value should be a unit or elements attribute, but got {initial}")
         if found.element is not expected.element:
             raise self.error(
@@ -215,6 +230,12 @@ class Global(Op):
         if found.shape != expected.shape:
             wanted, given = (", ".join(map(str, type.shape)) for type in (expected, found))
             raise self.error(f"initial value shape expected to be {wanted} but was {given}")
+
+
+def _elements_type(attribute: Attribute) -> ShapedType | None:
+    """The type of a dense, sparse or resource attribute."""
+    type = None if isinstance(attribute, StringAttr) else getattr(attribute, "type", None)
+    return type if isinstance(type, ShapedType) else None
 
 
 class GetGlobal(Op):
@@ -227,4 +248,12 @@ class GetGlobal(Op):
     global_name = Property(SYMBOL, "name")
     result = Result(STATIC)
 
-    # SYMBOLS
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        found = symbols.lookup(self, self.global_name)
+        if not isinstance(found, Global):
+            raise self.error(f"'{self.global_name}' does not reference a valid global memref")
+        if found.type is not self.result.type:
+            raise self.error(
+                f"result type '{self.result.type}' does not match type '{found.type}' "
+                f"of the global memref @{self.global_name}"
+            )

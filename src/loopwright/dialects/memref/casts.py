@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import attrgetter
+from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.memref.common import (
-    ANY_MEMREF,
-    MEMREF,
     STRIDED,
     layout_of,
     memref_type,
@@ -18,21 +16,24 @@ from loopwright.dialects.memref.common import (
 from loopwright.dialects.memref.mixed import Mixed, merge
 from loopwright.ir import interfaces
 from loopwright.ir.affine import AffineMap, Dim
-from loopwright.ir.attributes import IntegerAttr, StridedLayout
-from loopwright.ir.codecs import MAP
+from loopwright.ir.attributes import StridedLayout
+from loopwright.ir.builder import Builder
+from loopwright.ir.codecs import MAP, Integer
+from loopwright.ir.constraints import ANY_MEMREF, MEMREF
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import VerifyError
-from loopwright.ir.fields import Codec, Constraint, Operand, Operands, Property, Result, Results
+from loopwright.ir.fields import Constraint, Operand, Operands, Property, Result, Results
 from loopwright.ir.layouts import has_identity_layout, may_equal, row_major_strides, strided_map, strides_and_offset
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import DYNAMIC, I8, I32, INDEX, MemRefType, Type, UnrankedMemRefType
+from loopwright.syntax.affine_parser import parse_map
+from loopwright.syntax.affine_printer import map_text
 
-_POSITIVE: Codec[int] = Codec(
-    "32-bit signless integer attribute whose value is positive",
-    lambda a: isinstance(a, IntegerAttr) and a.type is I32 and a.value > 0,
-    attrgetter("value"),
-    lambda value: IntegerAttr(value, I32),
-)
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+
+_POSITIVE = Integer(I32, "32-bit signless integer attribute whose value is positive", lambda value: value > 0)
 _BYTES = Constraint(
     "1D memref of 8-bit signless integer values",
     lambda type: isinstance(type, MemRefType) and type.rank == 1 and type.element is I8,
@@ -116,6 +117,10 @@ class Cast(_Alias):
         return all(old != DYNAMIC or new == DYNAMIC for old, new in pairs)
 
 
+def cast_to(build: Builder, buffer: Value, type: Type) -> Value:
+    return buffer if buffer.type is type else build.value(Cast, buffer, dest=type)
+
+
 def bypass_casts(op: Op, keep: Value | None = None) -> bool:
     """Make `op` use the ranked sources of the casts among its operands, other than `keep`. True if there were any."""
     changed = False
@@ -187,7 +192,13 @@ class DistinctObjects(Op):
     sources = Operands(MEMREF)
     views = Results(MEMREF)
 
-    # SYNTAX DistinctObjects
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        uses, attrs, types = parser.operands(), parser.attributes(), parser.colon_types()
+        return cls(parser.resolve_all(uses, types), types, attrs)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.values(self.operands)}{printer.attributes(self)} : {printer.types_of(self.operands)}")
 
     def verify(self) -> None:
         if [value.type for value in self.operands] != [value.type for value in self.results]:
@@ -205,7 +216,17 @@ class Transpose(NamedView):
     permutation = Property(MAP)
     result = Result(STRIDED)
 
-    # SYNTAX Transpose
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        use, permutation, attrs = parser.operand(), parse_map(parser), parser.attributes()
+        source = parser.resolve(use, parser.colon_type(MemRefType))
+        parser.expect("to")
+        return cls([source], [parser.type_of(MemRefType)], {**attrs, "permutation": permutation})
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.value(self.source)} {map_text(self.permutation)}")
+        printer.write(printer.attributes(self, "permutation"))
+        printer.write(f" : {printer.type(self.source.type)} to {printer.type(self.result.type)}")
 
     @property
     def order(self) -> list[int]:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 from loopwright.ir.attributes import IntegerAttr
-from loopwright.ir.core import Op, Value
+from loopwright.ir.codecs import Integer
+from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.diagnostics import VerifyError
-from loopwright.ir.fields import Codec, Constraint
+from loopwright.ir.fields import Constraint
 from loopwright.ir.layouts import strides_and_offset
-from loopwright.ir.types import DYNAMIC, I64, MemRefType, Type, UnrankedMemRefType, is_memref
+from loopwright.ir.types import DYNAMIC, I64, MemRefType, Type, UnrankedMemRefType
 
-MEMREF = Constraint("memref of any type values", lambda type: isinstance(type, MemRefType))
-ANY_MEMREF = Constraint("ranked or unranked memref of any type values", is_memref)
+UNVERIFIED = "failed to verify that"
 STRIDED = Constraint(
     "strided memref of any type values",
     lambda type: isinstance(type, MemRefType) and strides_and_offset(type) is not None,
@@ -21,11 +20,10 @@ STRIDED = Constraint(
 STATIC = Constraint(
     "statically shaped memref of any type values", lambda type: isinstance(type, MemRefType) and type.is_static
 )
-ALIGNMENT: Codec[int] = Codec(
+ALIGNMENT = Integer(
+    I64,
     "64-bit signless integer attribute whose value is positive and whose value is a power of two > 0",
-    lambda a: isinstance(a, IntegerAttr) and a.type is I64 and a.value > 0 and a.value.bit_count() == 1,
-    attrgetter("value"),
-    IntegerAttr,
+    lambda value: value > 0 and value.bit_count() == 1,
 )
 
 
@@ -64,7 +62,7 @@ def with_shape(type: MemRefType, shape: Sequence[int]) -> MemRefType:
 
 def require(op: Op, holds: bool, claim: str) -> None:
     if not holds:
-        raise op.error(f"failed to verify that {claim}")
+        raise op.error(f"{UNVERIFIED} {claim}")
 
 
 def require_dynamic_sizes(op: Op, type: MemRefType, sizes: Sequence[Value]) -> None:
@@ -90,3 +88,18 @@ def mismatch(op: Op, what: str, source_role: str, result_role: str) -> VerifyErr
     return VerifyError(
         f"different {what} specified for {source_role} type '{source}' and {result_role} type '{result}'", op.loc
     )
+
+
+def plain_body(op: Op, field: str) -> Block:
+    """The only block of the op's region, which must have no arguments."""
+    region = op.regions[0]
+    if len(region.blocks) != 1:
+        raise op.error(f"region #0 ('{field}') failed to verify constraint: region with 1 blocks")
+    if region.entry.args:
+        raise op.error("region should have no arguments")
+    return region.entry
+
+
+def space_number(type: MemRefType) -> int | None:
+    """The memory space, if it is a number. The default one is 0."""
+    return type.space.value if isinstance(type.space, IntegerAttr) else None if type.space else 0

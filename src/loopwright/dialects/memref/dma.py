@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.memref.casts import bypass_casts
-from loopwright.dialects.memref.common import MEMREF, ranked
+from loopwright.dialects.memref.common import ranked
+from loopwright.ir.constraints import MEMREF
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Operand, Operands
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import INDEX, MemRefType
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+    from loopwright.syntax.scopes import Use
 
 Place = tuple[Value, list[Value]]
 """A buffer and subscripts into it."""
@@ -23,7 +30,33 @@ class DmaStart(Op):
     effects = Effects.READ | Effects.WRITE | Effects.MAY_TRAP | Effects.VISIBLE
     arguments = Operands()
 
-    # SYNTAX DmaStart
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def place() -> tuple[Use, list[Value]]:
+            return parser.operand(), parser.index_operands("[")
+
+        source = place()
+        parser.expect(",")
+        destination = place()
+        parser.expect(",")
+        count = parser.resolve(parser.operand(), INDEX)
+        parser.expect(",")
+        tag = place()
+        striding = parser.index_operands() if parser.accept(",") else []
+        if len(striding) not in (0, 2):
+            raise parser.error("expected two stride related operands", parser.op_offset)
+        attrs, types = parser.attributes(), parser.colon_types()
+        if len(types) != 3:
+            raise parser.error("fewer/more types expected", parser.op_offset)
+        places = [[parser.resolve(use, type), *rest] for (use, rest), type in zip((source, destination, tag), types)]
+        return cls([*places[0], *places[1], count, *places[2], *striding], attrs=attrs)
+
+    def print(self, printer: Printer) -> None:
+        places = self.source, self.destination, self.tag
+        source, destination, tag = (f"{printer.value(buffer)}[{printer.values(rest)}]" for buffer, rest in places)
+        parts = [source, destination, printer.value(self.num_elements), tag, *map(printer.value, self.striding)]
+        buffers = [buffer for buffer, _ in places]
+        printer.write(f" {', '.join(parts)}{printer.attributes(self)} : {printer.types_of(buffers)}")
 
     def _place(self, start: int) -> Place:
         buffer = self.operands[start]

@@ -7,11 +7,12 @@ from typing import Self
 
 from loopwright.dialects.memref import casts
 from loopwright.dialects.memref.allocation import Allocation
-from loopwright.dialects.memref.common import ANY_MEMREF, STRIDED, ranked
+from loopwright.dialects.memref.common import STRIDED, ranked
 from loopwright.dialects.memref.mixed import Mixed
 from loopwright.dialects.memref.slices import ReinterpretCast, SubView
 from loopwright.ir.attributes import Attribute, IntegerAttr
 from loopwright.ir.builder import Builder
+from loopwright.ir.constraints import ANY_MEMREF
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Constraint, Operand, Result, Results
 from loopwright.ir.interfaces import View

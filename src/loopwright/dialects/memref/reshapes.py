@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Self
 
 from loopwright.dialects.memref.casts import NamedView
-from loopwright.dialects.memref.common import ANY_MEMREF, STRIDED, element_of, layout_of, ranked
+from loopwright.dialects.memref.common import STRIDED, element_of, layout_of, ranked
 from loopwright.dialects.memref.mixed import Mixed, as_expressions, dynamic_part, merge, static_part
 from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim
 from loopwright.ir.attributes import ArrayAttr, Attribute, IntegerAttr, StridedLayout
 from loopwright.ir.builder import Builder
 from loopwright.ir.codecs import INT64S
+from loopwright.ir.constraints import ANY_MEMREF
 from loopwright.ir.core import Value
 from loopwright.ir.fields import Codec, Constraint, Operand, Operands, Property, Result
 from loopwright.ir.interfaces import Bound
@@ -143,6 +144,9 @@ class ExpandShape(Reassociation):
 
     __slots__ = ()
     name = "memref.expand_shape"
+    syntax = (
+        "{src} {reassociation} output_shape {output_shape|static_output_shape} {attrs} : {src.type} into {result.type}"
+    )
     output_shape = Operands(INDEX)
     static_output_shape = Property(INT64S)
 
@@ -159,8 +163,6 @@ class ExpandShape(Reassociation):
             static_output_shape=static,
             result=result or expanded_type(ranked(source), static, groups),
         )
-
-    # SYNTAX ExpandShape
 
     @property
     def mixed_sizes(self) -> list[Mixed]:

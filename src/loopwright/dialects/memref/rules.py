@@ -26,7 +26,7 @@ from loopwright.dialects.memref import (
     SubView,
     View,
 )
-from loopwright.dialects.memref.casts import can_cast
+from loopwright.dialects.memref.casts import can_cast, cast_to
 from loopwright.dialects.memref.common import layout_of, ranked, with_shape
 from loopwright.dialects.memref.mixed import Mixed, dynamic_part, folded, static_part
 from loopwright.dialects.memref.reshapes import Groups, collapsed_shape, collapsed_type, expanded_type
@@ -37,10 +37,6 @@ from loopwright.ir.layouts import has_identity_layout, product
 from loopwright.ir.rules import canonical
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import DYNAMIC, INDEX, MemRefType, Type
-
-
-def _cast(build: Builder, buffer: Value, type: Type) -> Value:
-    return buffer if buffer.type is type else build.value(Cast, buffer, dest=type)
 
 
 def _exact_source(buffer: Value) -> Value | None:
@@ -66,7 +62,7 @@ def allocate_constant_sizes(op: Allocation, build: Builder) -> Value | None:
         alignment=op.alignment,
         memref=exact,
     )
-    return _cast(build, buffer, op.memref.type)
+    return cast_to(build, buffer, op.memref.type)
 
 
 @canonical.rule(Allocation, Realloc)
@@ -185,7 +181,7 @@ def view_constant_sizes(op: View, build: Builder) -> Value | None:
     exact = with_shape(ranked(op.result), static_part(sizes))
     if exact is op.result.type:
         return None
-    return _cast(
+    return cast_to(
         build, build.value(View, op.source, op.byte_shift, sizes=dynamic_part(sizes), result=exact), op.result.type
     )
 
@@ -208,7 +204,7 @@ def _exact_subview(op: SubView, build: Builder, source: Value, *lists: list[Mixe
     if overrun(ranked(source).shape, *static) or not can_cast(exact, op.result.type):
         return None
     offsets, sizes, strides = lists
-    return _cast(build, SubView.build(build, source, offsets, sizes, strides, exact).result, op.result.type)
+    return cast_to(build, SubView.build(build, source, offsets, sizes, strides, exact).result, op.result.type)
 
 
 @canonical.rule(SubView)
@@ -232,7 +228,7 @@ def subview_through_cast(op: SubView, build: Builder) -> Value | None:
 def subview_of_everything(op: SubView, build: Builder) -> Value | None:
     """A subview of all of its source is at most a cast."""
     is_whole = op.starts_whole and tuple(folded(op.mixed_sizes)) == ranked(op.source).shape
-    return _cast(build, op.source, op.result.type) if is_whole and can_cast(op.source.type, op.result.type) else None
+    return cast_to(build, op.source, op.result.type) if is_whole and can_cast(op.source.type, op.result.type) else None
 
 
 def _descriptor(buffer: Value, given: Sequence[Mixed]) -> list[Mixed]:
@@ -261,7 +257,7 @@ def reinterpret_base_buffer(op: ReinterpretCast, build: Builder) -> Value | bool
     parts = metadata.results[1:]
     found = _descriptor(metadata.source, parts)
     if can_cast(metadata.source.type, op.result.type) and all(a in pair for a, *pair in zip(wanted, found, parts)):
-        return _cast(build, metadata.source, op.result.type)
+        return cast_to(build, metadata.source, op.result.type)
     op.source = metadata.source
     build.changed(op)
     return True
@@ -273,7 +269,7 @@ def reinterpret_constant_operands(op: ReinterpretCast, build: Builder) -> Value 
     lists = folded(op.mixed_offsets, 0), folded(op.mixed_sizes, 0), folded(op.mixed_strides)
     if lists == (op.mixed_offsets, op.mixed_sizes, op.mixed_strides):
         return None
-    return _cast(build, ReinterpretCast.build(build, op.source, *lists).result, op.result.type)
+    return cast_to(build, ReinterpretCast.build(build, op.source, *lists).result, op.result.type)
 
 
 # Reshapes
@@ -289,12 +285,12 @@ def _compose(coarse: Groups, fine: Groups) -> Groups:
 
 def _collapse(build: Builder, source: Value, groups: Groups, type: Type) -> Value:
     exact = collapsed_type(ranked(source), groups)
-    return _cast(build, build.value(CollapseShape, source, reassociation=groups, result=exact), type)
+    return cast_to(build, build.value(CollapseShape, source, reassociation=groups, result=exact), type)
 
 
 def _expand(build: Builder, source: Value, groups: Groups, sizes: Sequence[Mixed], type: MemRefType) -> Value:
     exact = expanded_type(ranked(source), type.shape, groups)
-    return _cast(build, ExpandShape.build(build, source, groups, sizes, exact).result, type)
+    return cast_to(build, ExpandShape.build(build, source, groups, sizes, exact).result, type)
 
 
 @canonical.rule(CollapseShape)
@@ -337,7 +333,7 @@ def collapse_expanded(op: CollapseShape, build: Builder) -> Value | None:
     if not isinstance(inner, ExpandShape) or not _are_dense(inner.src):
         return None
     if inner.reassociation == op.reassociation:
-        return _cast(build, inner.src, result)
+        return cast_to(build, inner.src, result)
     if (groups := _nest(op.reassociation, inner.reassociation)) is not None:
         return _collapse(build, inner.src, groups, result)
     if (groups := _nest(inner.reassociation, op.reassociation)) is not None:
@@ -408,4 +404,4 @@ def expand_through_cast(op: ExpandShape, build: Builder) -> Value | None:
     source, sizes = _exact_source(op.src), folded(op.mixed_sizes, 0)
     if source is None or tuple(collapsed_shape(static_part(sizes), op.reassociation)) != ranked(source).shape:
         return None
-    return _cast(build, ExpandShape.build(build, source, op.reassociation, sizes).result, op.result.type)
+    return cast_to(build, ExpandShape.build(build, source, op.reassociation, sizes).result, op.result.type)

@@ -7,8 +7,6 @@ from typing import Any, Self
 
 from loopwright.dialects.memref.casts import Cast, NamedView
 from loopwright.dialects.memref.common import (
-    ANY_MEMREF,
-    MEMREF,
     STRIDED,
     has_static_layout,
     layout_of,
@@ -23,6 +21,7 @@ from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.attributes import StridedLayout
 from loopwright.ir.builder import Builder
 from loopwright.ir.codecs import INT64S
+from loopwright.ir.constraints import ANY_MEMREF, MEMREF
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.fields import Operand, Operands, Property, Result
@@ -62,8 +61,6 @@ class Slice(NamedView):
     @staticmethod
     def full_type(source: Value, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]) -> MemRefType:
         raise NotImplementedError
-
-    # SYNTAX Slice
 
     @property
     def mixed_offsets(self) -> list[Mixed]:
@@ -143,8 +140,10 @@ class SubView(Slice):
 
     __slots__ = ()
     name = "memref.subview"
-
-    # SYNTAX SubView
+    syntax = (
+        "{source}{offsets|static_offsets} {sizes|static_sizes} {strides|static_strides} {attrs} "
+        ": {source.type} to {result.type}"
+    )
 
     @staticmethod
     def full_type(source: Value, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]) -> MemRefType:
@@ -221,10 +220,12 @@ class ReinterpretCast(Slice):
 
     __slots__ = ()
     name = "memref.reinterpret_cast"
+    syntax = (
+        "{source} to offset: {offsets|static_offsets}, sizes: {sizes|static_sizes}, "
+        "strides: {strides|static_strides} {attrs} : {source.type} to {result.type}"
+    )
     source = Operand(ANY_MEMREF)
     result = Result(STRIDED)
-
-    # SYNTAX ReinterpretCast
 
     @staticmethod
     def full_type(source: Value, offsets: Sequence[int], sizes: Sequence[int], strides: Sequence[int]) -> MemRefType:

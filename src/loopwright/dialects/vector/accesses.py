@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.dialects.memref.casts import Cast, bypass_casts
-from loopwright.dialects.memref.common import ALIGNMENT, MEMREF, STATIC, ranked, require
+from loopwright.dialects.memref.common import ALIGNMENT, STATIC, ranked, require
 from loopwright.dialects.vector.common import ANY_VECTOR, MASK, VECTOR, Maskable, PureOp, vector_type
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.codecs import BOOL, STRING, Keywords
+from loopwright.ir.constraints import MEMREF
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Constraint, Operand, Operands, OptionalOperand, OptionalProperty, Property, Result
 from loopwright.ir.interfaces import Access, View
 from loopwright.ir.layouts import has_identity_layout, has_unit_stride, is_contiguous
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import I1, INDEX, FloatType, IndexType, IntegerType, MemRefType, Type, VectorType
+from loopwright.syntax.dialect_syntax import declare_attribute, one_of
 
 _OFFSETS = Constraint(
     "vector of integer or index values",
@@ -26,6 +28,11 @@ _PRINTABLE = Constraint(
 )
 _PUNCTUATION = Keywords("vector.punctuation", "Punctuation for separating vectors or vector elements")
 READS, WRITES = Effects.READ | Effects.MAY_TRAP, Effects.WRITE | Effects.MAY_TRAP
+
+declare_attribute(
+    _PUNCTUATION.name,
+    one_of(("no_punctuation", "newline", "comma", "open", "close"), "::mlir::vector::PrintPunctuation"),
+)
 
 
 class VectorAccess(Access):

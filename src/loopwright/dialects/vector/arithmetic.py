@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
+from loopwright.dialects.arith.flags import FASTMATH, NO_FASTMATH
+from loopwright.dialects.arith.reductions import REDUCTIONS, neutral_element
+from loopwright.dialects.evaluation import evaluator
 from loopwright.dialects.memref.common import require
 from loopwright.dialects.vector.common import (
     ANY_VECTOR,
@@ -23,14 +26,19 @@ from loopwright.dialects.vector.common import (
     vector_type,
 )
 from loopwright.ir.affine import AffineMap, Dim
-from loopwright.ir.attributes import ArrayAttr, DialectAttr
+from loopwright.ir.attributes import ArrayAttr, DialectAttr, StringAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.codecs import INT64S, Keywords
-from loopwright.ir.core import Block, Op, Value
-from loopwright.ir.fields import Codec, Constraint, Operand, OptionalOperand, Property, Result
-from loopwright.ir.floats import round_to
+from loopwright.ir.constraints import FLOAT, vector_of
+from loopwright.ir.core import Block, Op
+from loopwright.ir.fields import Codec, Operand, OptionalOperand, Property, Result
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import I1, FloatType, IndexType, IntegerType, Type, VectorType, bit_width, signed, unsigned
+from loopwright.syntax.dialect_syntax import declare_attribute, one_of
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
 
 INTEGER_KINDS = {
     **{kind: f"arith.{kind}i" for kind in ("add", "mul", "and", "or", "xor")},
@@ -42,7 +50,7 @@ FLOAT_KINDS = {
 }
 _KIND = Keywords("vector.kind", "Kind of combining function for contractions and reductions")
 _ADD = DialectAttr(_KIND.name, "add")
-_FASTMATH = Keywords("arith.fastmath", "Floating point fast math flags")
+_ITERATOR_KINDS = ("parallel", "reduction")
 _ITERATOR = Keywords("vector.iterator_type", "Iterator type")
 _ITERATORS: Codec[list[str]] = Codec(
     "Iterator type should be an enum.",
@@ -56,9 +64,10 @@ _MAPS: Codec[Sequence[AffineMap]] = Codec(
     lambda a: a.items,
     ArrayAttr,
 )
-_FLOATS = Constraint(
-    "vector of floating-point values", lambda type: isinstance(type, VectorType) and isinstance(type.element, FloatType)
-)
+_FLOATS = vector_of(FLOAT)
+
+declare_attribute(_KIND.name, one_of(list(INTEGER_KINDS | FLOAT_KINDS), "::mlir::vector::CombiningKind"))
+declare_attribute(_ITERATOR.name, one_of(_ITERATOR_KINDS, "::mlir::vector::IteratorType"))
 
 
 def combining_op(kind: str, element: Type) -> str | None:
@@ -68,15 +77,18 @@ def combining_op(kind: str, element: Type) -> str | None:
     return INTEGER_KINDS.get(kind) if isinstance(element, (IntegerType, IndexType)) else None
 
 
+def combining_kind(name: str) -> str:
+    """The inverse of `combining_op`."""
+    return next(kind for kinds in (INTEGER_KINDS, FLOAT_KINDS) for kind, op in kinds.items() if op == name)
+
+
 @cache
 def _scalar_function(name: str, element: Type, arity: int = 2) -> Callable[..., Any]:
     """What the scalar op of this name computes on `element`s."""
     block = Block([element] * arity)
     op = Builder(block).value(name, *block.args).owner
     assert isinstance(op, Op)
-    if isinstance(element, FloatType):
-        return lambda *operands: round_to(op.evaluate(*operands), element)
-    return lambda *operands: unsigned(op.evaluate(*operands), bit_width(element))
+    return evaluator(op)
 
 
 class FMA(PureOp):
@@ -119,14 +131,6 @@ class Combining(PureOp, Maskable):
         return self.operands[0].type.with_scalar(I1)
 
 
-def _neutral(kind: str, element: Type) -> int | float:
-    """The value that leaves any other unchanged."""
-    if isinstance(element, FloatType):
-        return {"add": -0.0, "mul": 1.0, "minimumf": float("inf"), "maximumf": float("-inf")}.get(kind, float("nan"))
-    top = 1 << bit_width(element) - 1
-    return {"mul": 1, "and": 2 * top - 1, "minui": 2 * top - 1, "minsi": top - 1, "maxsi": top}.get(kind, 0)
-
-
 class Reduction(Combining):
     """Combines `acc`, if there is one, and then each lane in turn."""
 
@@ -135,7 +139,7 @@ class Reduction(Combining):
     syntax = "{kind}, {vector}(?, {acc}?) (?fastmath{fastmath}?) {attrs} : {vector.type} into {dest.type}"
     vector = Operand(ANY_VECTOR)
     acc = OptionalOperand(like="dest")
-    fastmath = Property(_FASTMATH, default=DialectAttr(_FASTMATH.name, "none"))
+    fastmath = Property(FASTMATH, default=NO_FASTMATH)
     dest = Result(like="vector", via=lambda type: type.scalar)
 
     def verify(self) -> None:
@@ -147,7 +151,13 @@ class Reduction(Combining):
     def evaluate(self, vector: Lanes, *acc: Any, mask: Lanes | None = None) -> Any:
         count = len(vector) if fixed_shape(self.vector) else 1
         terms = [*acc, *(vector[lane] for lane in range(count) if mask is None or mask[lane])]
-        return reduce(self.combine, terms) if terms else _neutral(self.kind, self.dest.type)
+        return reduce(self.combine, terms) if terms else self.neutral_element
+
+    @property
+    def neutral_element(self) -> float:
+        """The result if no lane is set and there is no `acc`."""
+        kind = next(kind for kind, op in REDUCTIONS.items() if op and op.name == self.combiner)
+        return neutral_element(kind, self.dest.type)
 
 
 class MultiDimReduction(Combining):
@@ -195,7 +205,21 @@ class OuterProduct(Combining):
     acc = OptionalOperand(VECTOR)
     result = Result(VECTOR)
 
-    # SYNTAX OuterProduct
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        uses, attrs, lhs = parser.operands(), parser.attributes(), parser.colon_type()
+        parser.expect(",")
+        rhs = parser.type()
+        if len(uses) < 2:
+            raise parser.error("expected at least 2 operands", parser.op_offset)
+        if not isinstance(lhs, VectorType):
+            raise parser.error("expected vector type for operand #1", parser.op_offset)
+        result = _outer_type(lhs, rhs)
+        return cls(parser.resolve_all(uses, [lhs, rhs, result][: len(uses)]), [result], attrs)
+
+    def print(self, printer: Printer) -> None:
+        attrs = f" {printer.dictionary(sorted(self.attrs.items()))}" if self.acc else ""
+        printer.write(f" {printer.values(self.operands)}{attrs} : {printer.types_of(self.operands[:2])}")
 
     @property
     def mask_type(self) -> Type:
@@ -248,7 +272,29 @@ class Contraction(Combining):
     iterator_types = Property(_ITERATORS)
     result = Result(like="acc")
 
-    # SYNTAX Contraction
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        attrs = parser.attributes()
+        uses = parser.operands()
+        attrs.update(parser.attributes())
+        types = parser.colon_types()
+        parser.expect("into")
+        result, kinds = parser.type(), attrs.get("iterator_types")
+        if not isinstance(kinds, ArrayAttr):
+            raise parser.error('expected "iterator_types" array attribute', parser.op_offset)
+        for kind in kinds.items:
+            if not isinstance(kind, StringAttr) or kind.value not in _ITERATOR_KINDS:
+                raise parser.error(f"unexpected iterator_type ({kind})", parser.op_offset)
+        op = cls(parser.resolve_all(uses, [*types, result]), [result], attrs)
+        op.iterator_types = [kind.value for kind in kinds.items if isinstance(kind, StringAttr)]
+        return op
+
+    def print(self, printer: Printer) -> None:
+        kinds = ArrayAttr(map(StringAttr, self.iterator_types))
+        leading = {"indexing_maps": self.attrs["indexing_maps"], "iterator_types": kinds, "kind": self.attrs["kind"]}
+        printer.write(f" {printer.dictionary(list(leading.items()))} {printer.values(self.operands)}")
+        printer.write(printer.attributes(self, *leading))
+        printer.write(f" : {printer.types_of(self.operands[:2])} into {printer.type(self.result.type)}")
 
     @property
     def _dimensions(self) -> list[list[int]]:

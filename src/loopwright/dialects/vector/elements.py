@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 from operator import add
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.dialects.memref.common import require
 from loopwright.dialects.memref.mixed import Mixed, dynamic_part, merge, static_part
@@ -30,9 +30,15 @@ from loopwright.dialects.vector.shapes import Broadcast, splat_of
 from loopwright.ir.builder import Builder
 from loopwright.ir.codecs import INT64S
 from loopwright.ir.core import Value
+from loopwright.ir.diagnostics import LimitError
 from loopwright.ir.fields import Constraint, Operand, Operands, Property, Result, Results
 from loopwright.ir.types import DYNAMIC, INDEX, Type, VectorType
 
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+
+MAX_ELEMENTS = 1 << 20
 _INDICES = Constraint(
     "vector of index values of ranks 1",
     lambda type: isinstance(type, VectorType) and type.rank == 1 and type.element is INDEX,
@@ -91,6 +97,7 @@ class _Positioned(PureOp):
 class Extract(_Positioned):
     __slots__ = ()
     name = "vector.extract"
+    syntax = "{source}{dynamic_position|static_position} {attrs} : {result.type} from {source.type}"
     source = Operand(ANY_VECTOR)
     dynamic_position = Operands(INDEX)
     result = Result()
@@ -104,8 +111,6 @@ class Extract(_Positioned):
             static_position=static_part(position),
             result=part_type(vector_type(source), len(position)),
         )
-
-    # SYNTAX Extract
 
     def verify(self) -> None:
         self.require_same_element(self.source, "operand")
@@ -143,6 +148,9 @@ class Extract(_Positioned):
 class Insert(_Positioned):
     __slots__ = ()
     name = "vector.insert"
+    syntax = (
+        "{value_to_store}, {dest} {dynamic_position|static_position} {attrs} : {value_to_store.type} into {dest.type}"
+    )
     value_to_store = Operand()
     dest = Operand(ANY_VECTOR)
     dynamic_position = Operands(INDEX)
@@ -152,8 +160,6 @@ class Insert(_Positioned):
     def build(cls, build: Builder, value: Value, dest: Value, position: Sequence[Mixed]) -> Self:
         dynamic, static = dynamic_part(position), static_part(position)
         return build.op(cls, value_to_store=value, dest=dest, dynamic_position=dynamic, static_position=static)
-
-    # SYNTAX Insert
 
     def verify(self) -> None:
         stored, dest = self.value_to_store.type, vector_type(self.dest)
@@ -184,10 +190,9 @@ class Insert(_Positioned):
 class FromElements(PureOp):
     __slots__ = ()
     name = "vector.from_elements"
-    elements = Operands()
+    syntax = "{elements} {attrs} : {dest.type}"
+    elements = Operands(like="dest", via=lambda type: type.scalar)
     dest = Result(FIXED_VECTOR)
-
-    # SYNTAX FromElements
 
     def verify(self) -> None:
         _require_lanes(self, self.dest, self.operands, "dest")
@@ -207,7 +212,15 @@ class ToElements(PureOp):
     source = Operand(FIXED_VECTOR)
     elements = Results()
 
-    # SYNTAX ToElements
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        use, attrs, type = parser.operand(), parser.attributes(), parser.colon_type(VectorType)
+        if type.size > MAX_ELEMENTS:
+            raise LimitError(f"a vector is taken apart into more than {MAX_ELEMENTS} values", parser.loc(use[1]))
+        return cls([parser.resolve(use, type)], [type.element] * type.size, attrs)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.value(self.source)}{printer.attributes(self)} : {printer.type(self.source.type)}")
 
     def verify(self) -> None:
         _require_lanes(self, self.source, self.results, "source")

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import lt
+from typing import TYPE_CHECKING, Self
 
-from loopwright.dialects.memref.allocation import require_plain_body
+from loopwright.dialects.memref.common import plain_body
 from loopwright.dialects.vector.common import ANY_MASK, MASK, Lanes, Maskable, PureOp, fixed_shape, points, vector_type
 from loopwright.ir.codecs import INT64S
-from loopwright.ir.core import Op, Value
+from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.fields import Body, Operand, Operands, OptionalOperand, Property, Result, Results
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import INDEX, signed
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
 
 
 def _corner(mask: Value, sizes: Sequence[int]) -> Lanes:
@@ -82,12 +87,28 @@ class Mask(Op):
     name = "vector.mask"
     traits = Traits.SINGLE_BLOCK
     effects = Effects.NESTED
+    implicit_terminator = Yield.name
     mask = Operand(MASK)
     passthru = OptionalOperand()
     outputs = Results()
     mask_region = Body()
 
-    # SYNTAX Mask
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        uses, body = parser.operands(), parser.region()
+        block = body.entry if body.blocks else body.append(Block())
+        if not isinstance(block.last, Yield):
+            block.insert(Yield(block.last.results if block.last else (), loc=parser.loc(parser.op_offset)))
+        attrs, mask_type, types = parser.attributes(), parser.colon_type(), parser.arrow_types()
+        if len(uses) > 1 and not types:
+            raise parser.error("expects a result if passthru operand is provided", parser.op_offset)
+        return cls(parser.resolve_all(uses, [mask_type, *types][: max(len(uses), 1)]), types, attrs, [body])
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.values(self.operands)} {{ ")
+        printer.operation_body(self.masked or self.mask_region.entry.terminator)
+        printer.write(f" }}{printer.attributes(self)} : {printer.type(self.mask.type)}")
+        printer.write(f" -> {printer.types_of(self.results)}" if self.results else "")
 
     @property
     def masked(self) -> Op | None:
@@ -95,7 +116,7 @@ class Mask(Op):
         return self.mask_region.entry.terminator.prev
 
     def verify(self) -> None:
-        yielded, masked = require_plain_body(self, Yield).operands, self.masked
+        yielded, masked = plain_body(self, "maskRegion").terminator.operands, self.masked
         if masked and masked.prev:
             raise self.error("expects only one operation to mask")
         if [value.type for value in yielded] != [value.type for value in self.results]:
@@ -113,7 +134,8 @@ class Mask(Op):
             raise self.error("expects a MaskableOpInterface within the mask region")
         if masked.results != self.mask_region.entry.terminator.operands:
             raise self.error(
-                "expects all the results from the MaskableOpInterface to match all the values returned by the terminator"
+                "expects all the results from the MaskableOpInterface to match "
+                "all the values returned by the terminator"
             )
         if masked.mask_type is not self.mask.type:
             raise self.error(f"expects a '{masked.mask_type}' mask for the maskable operation")

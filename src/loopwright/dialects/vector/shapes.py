@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from itertools import chain
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.dialects.memref.common import require
+from loopwright.dialects.values import bits_of, number_of
 from loopwright.dialects.vector.common import (
     ANY_VECTOR,
     FIXED_VECTOR,
@@ -21,11 +22,15 @@ from loopwright.dialects.vector.common import (
     select_dimensions,
     vector_type,
 )
+from loopwright.ir.attributes import DenseArrayAttr
 from loopwright.ir.codecs import INT64S
 from loopwright.ir.core import Value
 from loopwright.ir.fields import Operand, Property, Result
-from loopwright.ir.floats import from_bits, to_bits
-from loopwright.ir.types import FloatType, Type, VectorType, bit_width, unsigned
+from loopwright.ir.types import Type, VectorType, bit_width, unsigned
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
 
 
 def broadcast_fault(source: Type, result: VectorType) -> str | None:
@@ -72,7 +77,16 @@ def splat_of(value: Value) -> Value | None:
     return op.source if isinstance(op, Broadcast) and not isinstance(op.source.type, VectorType) else None
 
 
-# SYNTAX Splat
+class Splat(PureOp):
+    """The older spelling of a broadcast of a scalar, which is read as one."""
+
+    __slots__ = ()
+    name = "vector.splat"
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Broadcast:
+        use, attrs, type = parser.operand(), parser.attributes(), parser.colon_type(VectorType)
+        return Broadcast([parser.resolve(use, type.element)], [type], attrs)
 
 
 class Shuffle(PureOp):
@@ -84,7 +98,18 @@ class Shuffle(PureOp):
     mask = Property(INT64S)
     vector = Result(VECTOR)
 
-    # SYNTAX Shuffle
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        uses, mask, attrs = parser.operands(), parser.delimited("[", parser.integer), parser.attributes()
+        operands = parser.resolve_all(uses, parser.colon_types())
+        if not mask or not operands or not isinstance(first := operands[0].type, VectorType):
+            raise parser.error("expected vectors and a mask that is not empty", parser.op_offset)
+        result = VectorType((len(mask), *first.shape[1:]), first.element)
+        return cls(operands, [result], {**attrs, "mask": DenseArrayAttr(mask)})
+
+    def print(self, printer: Printer) -> None:
+        printer.write(f" {printer.values(self.operands)} {list(self.mask)}{printer.attributes(self, 'mask')}")
+        printer.write(f" : {printer.types_of(self.operands)}")
 
     def verify(self) -> None:
         first, second, result = vector_type(self.v1), vector_type(self.v2), vector_type(self.vector)
@@ -145,6 +170,9 @@ class Deinterleave(PureOp):
     def verify(self) -> None:
         is_even = vector_type(self.source).shape[-1] % 2 == 0
         require(self, is_even, "the trailing dimension of the source vector has an even number of elements")
+
+    def result_names(self) -> tuple[str, str]:
+        return "res1", "res2"
 
     def evaluate(self, source: Lanes) -> tuple[Lanes, Lanes]:
         return source[::2], source[1::2]
@@ -245,10 +273,9 @@ class BitCast(PureOp):
     def evaluate(self, source: Lanes) -> Lanes:
         old, new = self.source.type.scalar, self.result.type.scalar
         old_width, new_width = bit_width(old), bit_width(new)
-        encoded = [to_bits(lane, old) for lane in source] if isinstance(old, FloatType) else source
-        bits = sum(lane << position * old_width for position, lane in enumerate(encoded))
-        lanes = tuple(unsigned(bits >> lane * new_width, new_width) for lane in range(prod(fixed_shape(self.result))))
-        return tuple(from_bits(lane, new) for lane in lanes) if isinstance(new, FloatType) else lanes
+        bits = sum(bits_of(lane, old) << position * old_width for position, lane in enumerate(source))
+        lanes = range(prod(fixed_shape(self.result)))
+        return tuple(number_of(unsigned(bits >> lane * new_width, new_width), new) for lane in lanes)
 
     def fold(self) -> Value | bool | None:
         inner = self.source.op

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
-from loopwright.dialects.memref.common import MEMREF
+from loopwright.dialects.memref.common import element_of
 from loopwright.dialects.vector.accesses import READS, WRITES, VectorAccess
 from loopwright.dialects.vector.common import (
     ANY_VECTOR,
@@ -18,11 +19,18 @@ from loopwright.dialects.vector.common import (
 )
 from loopwright.dialects.vector.masks import Mask
 from loopwright.ir.affine import AffineMap, Const, Dim
-from loopwright.ir.attributes import ArrayAttr, IntegerAttr
+from loopwright.ir.attributes import ArrayAttr, Attribute, IntegerAttr
+from loopwright.ir.builder import make
 from loopwright.ir.codecs import BOOL, MAP
+from loopwright.ir.constraints import MEMREF
 from loopwright.ir.fields import Codec, Operand, Operands, OptionalOperand, Property, Result
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
+
+if TYPE_CHECKING:
+    from loopwright.syntax.parser import Parser
+    from loopwright.syntax.printer import Printer
+    from loopwright.syntax.scopes import Use
 
 _FLAGS: Codec[list[bool]] = Codec(
     "1-bit boolean array attribute",
@@ -66,7 +74,37 @@ class Transfer(VectorAccess, Maskable):
     permutation_map = Property(MAP)
     in_bounds = Property(_FLAGS)
 
-    # SYNTAX Transfer
+    @classmethod
+    def parsed(cls, parser: Parser, attrs: dict[str, Attribute], mask: Use | None, **fields: Any) -> Self:
+        """The op from what was read, with the defaults of its properties, and the type of its mask, worked out."""
+        buffer, type = fields["memref"].type, fields.get("vector") or fields["value"].type
+        if not isinstance(buffer, MemRefType):
+            raise parser.error("requires memref type; transfers on tensors are not supported", parser.op_offset)
+        if not isinstance(type, VectorType):
+            raise parser.error("requires vector type", parser.op_offset)
+        permutation = attrs.get("permutation_map") or minor_identity(buffer, type)
+        if not isinstance(permutation, AffineMap):
+            message = "expected a custom permutation_map when rank(source) != rank(destination)"
+            raise parser.error(message, parser.op_offset)
+        if mask and len(permutation.results) > type.rank:
+            message = "expected the same rank for the vector and the results of the permutation map"
+            raise parser.error(message, parser.op_offset)
+        fields["mask"] = mask and parser.resolve(mask, _mask_type(type, permutation))
+        op = make(cls, {**fields, "permutation_map": permutation, "in_bounds": [False] * len(permutation.results)})
+        op.attrs.update(attrs)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        stored, position = self.operands[: self.fields["memref"].span(self)[0]], self.fields["indices"].span(self)
+        elided = [] if any(self.in_bounds) else ["in_bounds"]
+        rank, count = self.buffer_type.rank, len(self.axes)
+        if self.axes == list(range(rank - count, rank)):
+            elided.append("permutation_map")
+        printer.write(f" {printer.values([*stored, self.buffer])}[{printer.values(self.operands[slice(*position)])}]")
+        printer.write("".join(f", {printer.value(operand)}" for operand in self.operands[position[1] :]))
+        printer.write(
+            f"{printer.attributes(self, *elided)} : {printer.types_of([*stored, self.buffer, *self.results])}"
+        )
 
     @property
     def axes(self) -> list[int | None]:
@@ -152,6 +190,15 @@ class Transfer(VectorAccess, Maskable):
         return True
 
 
+def _parse_end(parser: Parser) -> tuple[Use | None, dict[str, Attribute], Type, Type]:
+    """`, %mask {attributes} : type, type`"""
+    mask = parser.operand() if parser.accept(",") else None
+    attrs, types = parser.attributes(), parser.colon_types()
+    if len(types) != 2:
+        raise parser.error("requires two types", parser.op_offset)
+    return mask, attrs, types[0], types[1]
+
+
 class TransferRead(Transfer):
     """Skipped lanes are `padding`."""
 
@@ -163,6 +210,15 @@ class TransferRead(Transfer):
     padding = Operand()
     mask = OptionalOperand(MASK)
     vector = Result(ANY_VECTOR)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        use, indices = parser.operand(), parser.index_operands("[")
+        parser.expect(",")
+        padding = parser.operand()
+        mask, attrs, buffer, type = _parse_end(parser)
+        memref, pad = parser.resolve(use, buffer), parser.resolve(padding, element_of(buffer))
+        return cls.parsed(parser, attrs, mask, memref=memref, indices=indices, padding=pad, vector=type)
 
     def verify(self) -> None:
         super().verify()
@@ -178,6 +234,15 @@ class TransferWrite(Transfer):
     memref = Operand(MEMREF, effect=Effects.WRITE)
     indices = Operands(INDEX)
     mask = OptionalOperand(MASK)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        stored = parser.operand()
+        parser.expect(",")
+        use, indices = parser.operand(), parser.index_operands("[")
+        mask, attrs, type, buffer = _parse_end(parser)
+        value, memref = parser.resolve(stored, type), parser.resolve(use, buffer)
+        return cls.parsed(parser, attrs, mask, value=value, memref=memref, indices=indices)
 
     def verify(self) -> None:
         super().verify()
