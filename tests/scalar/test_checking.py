@@ -64,7 +64,9 @@ def test_a_difference_names_the_inputs_the_element_and_both_writers():
 
 def test_an_access_that_only_an_empty_loop_exposes():
     hoisted = "%first = affine.load %a[0] : memref<?xi32>\n  affine.for"
-    assert "after.mlir:2:12: error: only AFTER has undefined behaviour" in str(changed(PREFIX_SUM, "affine.for", hoisted))
+    assert "after.mlir:2:12: error: only AFTER has undefined behaviour" in str(
+        changed(PREFIX_SUM, "affine.for", hoisted)
+    )
 
 
 def test_a_race_is_found_although_the_iterations_run_in_order():
@@ -86,12 +88,14 @@ def test_floats_are_exact_unless_the_program_or_the_caller_says_otherwise():
 
 def test_special_values_are_tried():
     add_zero = "%zero = arith.constant 0.0 : f32\n%z = arith.addf %a, %zero : f32\nreturn %z"
-    assert "-0.0 in BEFORE and 0.0 in AFTER" in str(changed(SUM.replace("return %y", "return %a"), "return %a", add_zero))
+    assert "-0.0 in BEFORE and 0.0 in AFTER" in str(
+        changed(SUM.replace("return %y", "return %a"), "return %a", add_zero)
+    )
 
 
 def test_prints_are_compared_in_order():
-    text = "func.func @main(%a: i8, %b: i16) {\nvector.print %a : i8\nvector.print str \"!\"\nreturn }"
-    after = "func.func @main(%a: i8, %b: i16) {\nvector.print str \"!\"\nvector.print %a : i8\nreturn }"
+    text = 'func.func @main(%a: i8, %b: i16) {\nvector.print %a : i8\nvector.print str "!"\nreturn }'
+    after = 'func.func @main(%a: i8, %b: i16) {\nvector.print str "!"\nvector.print %a : i8\nreturn }'
     assert "number 1, BEFORE prints 5, and AFTER prints '!'" in str(compare(text, after))
 
 

@@ -10,7 +10,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NoReturn
 
-from loopwright.ir.attributes import ArrayAttr, Attribute, DenseElementsAttr, DialectAttr, FloatAttr, IntegerAttr
+from loopwright.ir.attributes import (
+    ArrayAttr,
+    Attribute,
+    DenseElementsAttr,
+    DialectAttr,
+    FloatAttr,
+    IntegerAttr,
+    element_size,
+)
 from loopwright.ir.core import Value
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.floats import fits_double, from_bits, rounder, to_bits
@@ -118,7 +126,7 @@ def from_attribute(attribute: Attribute | None) -> Any:
     if not isinstance(attribute, DenseElementsAttr) or not is_number(attribute.type.element):
         return None
     data, element = attribute.data, attribute.type.element
-    size = _dense_size(element)
+    size = element_size(element)
     lanes = tuple(
         _without_loss(int.from_bytes(data[start : start + size], "little"), element)
         for start in range(0, len(data), size)
@@ -136,7 +144,7 @@ def to_attribute(value: Any, type: Type) -> Attribute | None:
         return ArrayAttr(FloatAttr(to_bits(part, type.element), type.element) for part in (value.real, value.imag))
     if not isinstance(type, (VectorType, TensorType)) or not type.is_static or not is_number(type.element):
         return None
-    size = _dense_size(type.element)
+    size = element_size(type.element)
     chunks = [bits_of(lane, type.element).to_bytes(size, "little") for lane in lanes_of(value)]
     return DenseElementsAttr(chunks[0] if len(set(chunks)) == 1 else b"".join(chunks), type)
 
@@ -152,7 +160,7 @@ def uniform(value: Value) -> Any:
 def lane_count(attribute: Attribute) -> int:
     """How many numbers a constant spells out."""
     if isinstance(attribute, DenseElementsAttr) and is_number(attribute.type.element):
-        return len(attribute.data) // _dense_size(attribute.type.element)
+        return len(attribute.data) // element_size(attribute.type.element)
     return 1
 
 
@@ -165,13 +173,6 @@ def spread(value: Any, type: Type) -> Any:
     if isinstance(type, ShapedType) and type.scalar is not type and not isinstance(value, tuple):
         return (value,) * type.size
     return value
-
-
-def _dense_size(element: Type) -> int:
-    if isinstance(element, ComplexType):
-        return 2 * _dense_size(element.element)
-    assert isinstance(element, (IntegerType, IndexType, FloatType))
-    return max((element.width + 7) // 8, 1)
 
 
 def _without_loss(bits: int, type: Type) -> Any:

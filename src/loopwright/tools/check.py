@@ -25,7 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     if options.before == options.after == "-":
         raise UsageError("only one of the two programs can come from standard input")
-    before, after = (parse_module(*read_input(path), allow_unregistered=True) for path in (options.before, options.after))
+    before, after = (
+        parse_module(*read_input(path), allow_unregistered=True) for path in (options.before, options.after)
+    )
     entry = options.entry and options.entry.removeprefix("@")
     verdict = check(before, after, entry=entry, seed=options.seed, trials=options.trials, fast_math=options.fast_math)
     print(verdict)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from loopwright.dialects.values import to_attribute
 from loopwright.ir.attributes import Attribute
+from loopwright.ir.constraints import BOOL_LIKE
 from loopwright.ir.core import Op, OpT, Value
+from loopwright.ir.fields import Result
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, Type
 
@@ -13,6 +15,17 @@ Folded = Value | Attribute | bool | None
 
 def booleans_like(type: Type) -> Type:
     return type.with_scalar(I1)
+
+
+def boolean_result(like: str) -> Result:
+    """An `i1` for each lane of an operand."""
+    mismatch = "failed to verify that result type has i1 element type and same shape as operands"
+    return Result(BOOL_LIKE, like=like, via=booleans_like, mismatch=mismatch)
+
+
+def same_types(*names: str) -> str:
+    """The verifier's words for fields that must have one type."""
+    return f"failed to verify that all of {{{', '.join(names)}}} have same type"
 
 
 def width_of(type: Type) -> int:

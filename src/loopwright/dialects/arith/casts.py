@@ -14,15 +14,14 @@ from loopwright.ir.codecs import Enum
 from loopwright.ir.constraints import FIXED_WIDTH_INTEGER_LIKE, FLOAT_LIKE, INTEGER_LIKE, is_signless
 from loopwright.ir.fields import Constraint, Operand, OptionalProperty, Result
 from loopwright.ir.floats import FLOAT_TYPES, Format, format_of
-from loopwright.ir.layouts import may_equal
 from loopwright.ir.types import (
     I32,
     INDEX,
     FloatType,
     MemRefType,
-    ShapedType,
     TensorType,
     Type,
+    compatible_shapes,
     is_memref,
     signed,
 )
@@ -51,14 +50,6 @@ def holds_every_value(wide: Type, narrow: Type) -> bool:
     return wide is narrow or (covers and outer.has_infinity and outer.precision >= inner.precision)
 
 
-def _have_compatible_shapes(first: Type, second: Type) -> bool:
-    if isinstance(first, ShapedType) and isinstance(second, ShapedType):
-        if any(getattr(first, "scalable", ())) != any(getattr(second, "scalable", ())):
-            return False
-        return first.rank == second.rank and all(map(may_equal, first.shape, second.shape))
-    return (element_of(first) is first) == (element_of(second) is second)
-
-
 def _dimensions(type: Type) -> tuple[int, ...]:
     return type.shape if isinstance(type, TensorType) else ()
 
@@ -80,7 +71,7 @@ class Cast(Elementwise):
 
     def verify(self) -> None:
         source, target = self.input.type, self.out.type
-        if not _have_compatible_shapes(source, target):
+        if (element_of(source) is source) != (element_of(target) is target) or not compatible_shapes(source, target):
             raise self.error("requires the same shape for all operands and results")
         if _dimensions(source) != _dimensions(target):
             raise self.error("failed to verify that input and output have the same tensor dimensions")

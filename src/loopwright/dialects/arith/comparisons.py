@@ -6,7 +6,15 @@ import math
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.dialects import numerics
-from loopwright.dialects.arith.base import Elementwise, Folded, booleans_like, defined_by, other_operand
+from loopwright.dialects.arith.base import (
+    Elementwise,
+    Folded,
+    boolean_result,
+    booleans_like,
+    defined_by,
+    other_operand,
+    same_types,
+)
 from loopwright.dialects.arith.casts import Extension
 from loopwright.dialects.arith.flags import FastMath
 from loopwright.dialects.values import POISON, uniform
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
 _FLOAT_RELATIONS = ("eq", "gt", "ge", "lt", "le", "ne")
 _ORDERED, _UNORDERED = ([prefix + relation for relation in _FLOAT_RELATIONS] for prefix in "ou")
 FLOAT_PREDICATES = ("false", *_ORDERED, "ord", *_UNORDERED, "uno", "true")
+_MIXED_OPERANDS = "requires all operands to have the same type"
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _INVERTED = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 
@@ -41,8 +50,8 @@ class CmpI(Elementwise):
     name = "arith.cmpi"
     syntax = "{predicate}, {lhs}, {rhs} {attrs} : {lhs.type}"
     predicate = Property(Enum(numerics.INTEGER_PREDICATES))
-    lhs, rhs = Operand(INTEGER_LIKE), Operand(INTEGER_LIKE, like="lhs")
-    result = Result(BOOL_LIKE, like="lhs", via=booleans_like)
+    lhs, rhs = Operand(INTEGER_LIKE), Operand(INTEGER_LIKE, like="lhs", mismatch=_MIXED_OPERANDS)
+    result = boolean_result(like="lhs")
 
     def evaluate(self, lhs: int, rhs: int) -> bool:
         return numerics.compare(self.predicate, lhs, rhs, self.width)
@@ -69,8 +78,8 @@ class CmpF(Elementwise, FastMath):
     name = "arith.cmpf"
     syntax = "{predicate}, {lhs}, {rhs} (?fastmath{fastmath}?) {attrs} : {lhs.type}"
     predicate = Property(Enum(FLOAT_PREDICATES))
-    lhs, rhs = Operand(FLOAT_LIKE), Operand(FLOAT_LIKE, like="lhs")
-    result = Result(BOOL_LIKE, like="lhs", via=booleans_like)
+    lhs, rhs = Operand(FLOAT_LIKE), Operand(FLOAT_LIKE, like="lhs", mismatch=_MIXED_OPERANDS)
+    result = boolean_result(like="lhs")
 
     def evaluate(self, lhs: float, rhs: float) -> bool:
         predicate = self.predicate
@@ -89,7 +98,9 @@ class Select(Elementwise):
     __slots__ = ()
     name = "arith.select"
     condition = Operand(BOOL_LIKE)
-    true_value, false_value = Operand(like="result"), Operand(like="result")
+    true_value, false_value = (
+        Operand(like="result", mismatch=same_types("true_value", "false_value", "result")) for _ in range(2)
+    )
     result = Result()
 
     @classmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from loopwright.dialects import numerics
-from loopwright.dialects.arith.base import Elementwise, Folded, defined_by, other_operand
+from loopwright.dialects.arith.base import Elementwise, Folded, defined_by, other_operand, same_types
 from loopwright.dialects.arith.flags import Wrapping, overflow_flags
 from loopwright.dialects.evaluation import Promising
 from loopwright.dialects.values import uniform
@@ -18,6 +18,7 @@ from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import signed, unsigned
 
 COMMUTATIVE = Traits.ELEMENTWISE | Traits.COMMUTATIVE
+_MIXED_HALVES = same_types("lhs", "rhs", "low", "high")
 
 
 def fits(number: int, width: int, is_signed: bool) -> bool:
@@ -367,7 +368,7 @@ class AddUIExtended(Elementwise):
     name = "arith.addui_extended"
     syntax = "{lhs}, {rhs} {attrs} : {sum.type}, {overflow.type}"
     traits = COMMUTATIVE
-    lhs, rhs = Operand(INTEGER_LIKE, like="sum"), Operand(INTEGER_LIKE, like="sum")
+    lhs, rhs = (Operand(INTEGER_LIKE, like="sum", mismatch=same_types("lhs", "rhs", "sum")) for _ in range(2))
     sum, overflow = Result(INTEGER_LIKE), Result(BOOL_LIKE)
 
     def evaluate(self, lhs: int, rhs: int) -> tuple[int, int]:
@@ -384,8 +385,8 @@ class ExtendedProduct(Elementwise):
     __slots__ = ()
     syntax = "{lhs}, {rhs} {attrs} : {lhs.type}"
     traits = COMMUTATIVE
-    lhs, rhs = Operand(INTEGER_LIKE), Operand(INTEGER_LIKE, like="lhs")
-    low, high = Result(INTEGER_LIKE, like="lhs"), Result(INTEGER_LIKE, like="lhs")
+    lhs, rhs = Operand(INTEGER_LIKE), Operand(INTEGER_LIKE, like="lhs", mismatch=_MIXED_HALVES)
+    low, high = (Result(INTEGER_LIKE, like="lhs", mismatch=_MIXED_HALVES) for _ in range(2))
 
     def fold(self) -> list[Value | Attribute] | None:
         return [self.rhs, self.rhs] if uniform(self.rhs) == 0 else None

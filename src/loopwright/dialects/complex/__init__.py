@@ -1,5 +1,6 @@
 """Complex numbers."""
 
+from loopwright.dialects.complex import attributes  # noqa: F401 (it registers)
 from loopwright.dialects.complex.ops import (
     Abs,
     Add,

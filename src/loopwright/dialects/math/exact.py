@@ -6,12 +6,12 @@ import math
 from typing import Any
 
 from loopwright.dialects import numerics
-from loopwright.dialects.arith.base import Elementwise, Folded, booleans_like
+from loopwright.dialects.arith.base import Elementwise, Folded, boolean_result
 from loopwright.dialects.arith.flags import FastMath
 from loopwright.dialects.arith.floats import FloatBinary, FloatUnary
 from loopwright.dialects.arith.integers import IntegerBinary
 from loopwright.dialects.values import uniform
-from loopwright.ir.constraints import BOOL_LIKE, FLOAT_LIKE, INTEGER_LIKE
+from loopwright.ir.constraints import FLOAT_LIKE, INTEGER_LIKE
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.fields import Operand, Result
 from loopwright.ir.floats import format_of
@@ -123,7 +123,7 @@ class Classification(Elementwise, FastMath):
     __slots__ = ()
     syntax = "{operand} {attrs} : {operand.type}"
     operand = Operand(FLOAT_LIKE)
-    result = Result(BOOL_LIKE, like="operand", via=booleans_like)
+    result = boolean_result(like="operand")
 
 
 class IsFinite(Classification):

@@ -9,7 +9,7 @@ import numpy as np
 from loopwright.dialects import func
 from loopwright.execution.arguments import ArgumentError
 from loopwright.execution.checking import native
-from loopwright.execution.checking.inputs import AGREEING, Trial, describe, trials
+from loopwright.execution.checking.inputs import AGREEING, EXTREME, Trial, describe, trials
 from loopwright.execution.checking.interpreted import run_interpreted
 from loopwright.execution.checking.outcomes import (
     ASSERTED,
@@ -44,6 +44,7 @@ class Comparison:
         self.reached: set[str | None] = set()
         self.doubt = Diagnostic("warning", f"@{name} was not tested", before.loc)
         self._fuel, self._native_trials = TOTAL_FUEL, NATIVE_TRIALS
+        self._most_steps = FUEL // 100
 
     def run(self, seed: int, wanted: int) -> Difference | None:
         attempts = wanted * _ATTEMPTS_PER_TRIAL if self.types else 1
@@ -67,12 +68,14 @@ class Comparison:
         return sorted({number for number in numbers if number is not None and abs(number) <= _LARGEST_LANDMARK})
 
     def _try(self, trial: Trial) -> Diagnostic | None:
-        old = self._interpret(self.before, trial, FUEL)
+        # An extreme integer that is a loop bound would only burn the fuel.
+        old = self._interpret(self.before, trial, self._most_steps if trial.style == EXTREME else FUEL)
         if old.ending == EXHAUSTED and (self.agreed == 0 or self._native_trials < NATIVE_TRIALS):
             return self._try_natively(trial, old) if trial.style == AGREEING else None
         if old.ending not in (RETURNED, ASSERTED):
             self._fuel *= old.ending != UNSUPPORTED or self.agreed > 0
             return self._set_aside("BEFORE has no meaning on the inputs tried", old.problem)
+        self._most_steps = max(self._most_steps, old.steps)
         new = self._interpret(self.after, trial, SLOWDOWN * old.steps + FUEL)
         if new.ending == EXHAUSTED:
             return self._try_natively(trial, old)

@@ -39,7 +39,9 @@ MAX_ELEMENTS = 1 << 28
 AGREEING = "agreeing"  # all equal, and integer elements are valid subscripts
 ROOMY = "roomy"  # the sizes are well above the integers
 MIXED = "mixed"  # each on its own, and integers may be negative
-SPECIAL = "special"  # the sizes agree, and elements and scalars include each type's extremes
+SPECIAL = "special"  # all equal, and floats and elements include each type's extremes
+EXTREME = "extreme"  # the sizes are equal, and the integers are at the limits of their types
+_STYLES = (AGREEING, ROOMY, MIXED, SPECIAL, EXTREME, SPECIAL, MIXED)
 
 
 class Trial(NamedTuple):
@@ -54,13 +56,12 @@ class Trial(NamedTuple):
     def arguments(self, types: Sequence[Type]) -> list[Any]:
         random = np.random.default_rng([self.seed, self.number])
         extents = [size for type in types if isinstance(type, MemRefType) for size in type.shape if size != DYNAMIC]
-        return [_Drawing(self, random, min(extents, default=self.size)).value(type) for type in types]
+        turn = count(self.number * _STYLES.count(SPECIAL) // len(_STYLES))
+        return [_Drawing(self, random, min(extents, default=self.size), turn).value(type) for type in types]
 
 
 def trials(seed: int, landmarks: Sequence[int], special_values: bool) -> Iterator[Trial]:
-    styles = (
-        (AGREEING, ROOMY, MIXED, SPECIAL, AGREEING) if special_values else (AGREEING, ROOMY, MIXED, AGREEING, MIXED)
-    )
+    styles = [style if special_values or style != SPECIAL else AGREEING for style in _STYLES]
     for number, style, size in zip(count(), cycle(styles), cycle(SIZES)):
         yield Trial(seed, number, style, size, landmarks)
 
@@ -102,6 +103,7 @@ class _Drawing(NamedTuple):
     trial: Trial
     random: np.random.Generator
     smallest_extent: int
+    turn: Iterator[int]  # so that each float argument meets every special value
 
     def value(self, type: Type) -> Any:
         if isinstance(type, (MemRefType, UnrankedMemRefType)) and not is_memref(type.element):
@@ -111,7 +113,8 @@ class _Drawing(NamedTuple):
         if isinstance(type, (IntegerType, IndexType)):
             return self._integer(type)
         if isinstance(type, FloatType):
-            return self._pick(special_numbers(type)) if self._goes_wild() else float(self.random.uniform(-2, 2))
+            choices = [*special_numbers(type), float(self.random.uniform(-2, 2))]
+            return choices[next(self.turn) % len(choices) if self.trial.style == SPECIAL else -1]
         if isinstance(type, ComplexType):
             return complex(self.value(type.element), self.value(type.element))
         raise ArgumentError(f"no input can be made for type {type}")
@@ -119,14 +122,11 @@ class _Drawing(NamedTuple):
     def _pick(self, choices: Sequence[Any]) -> Any:
         return choices[int(self.random.integers(len(choices)))]
 
-    def _goes_wild(self) -> bool:
-        return self.trial.style == SPECIAL and self.random.random() < 0.6
-
     def _integer(self, type: IntegerType | IndexType) -> int:
         style, size = self.trial.style, self.trial.size
         if type is I1:
             return int(self.random.integers(2))
-        if self._goes_wild():
+        if style == EXTREME and self.random.random() < 0.7:
             number = self._pick(special_numbers(type))
         elif style == MIXED:
             number = self._pick([0, 1, -size, size, self._pick([size, *self.trial.landmarks])]) + self._pick((-1, 0, 1))
