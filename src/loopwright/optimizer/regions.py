@@ -99,7 +99,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = substitute_temporaries(expand_arrays(lifter.updates, kept), kept)
+            updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept)
             updates = merge_channels(updates, lifter.arrays)
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
             body = cx.plan(Graph(updates, scratch - set(kept), machine.threads)) if updates else []

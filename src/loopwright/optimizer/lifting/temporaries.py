@@ -4,31 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.analysis.linear import Linear, variable
+from loopwright.analysis.linear import Linear, number, variable
 from loopwright.analysis.polyhedra import constraints_of
-from loopwright.analysis.polyhedral import dependences, dependences_between, exposed_instances
-from loopwright.optimizer.costs import operation_cost
+from loopwright.analysis.polyhedral import dependences_between, exposed_instances
+from loopwright.optimizer.costs import footprints, operation_cost
 from loopwright.optimizer.expressions import Array, Element, Expr, elements_in, nodes, rewrite
 from loopwright.optimizer.program import Update, only, reads_only_own_writes, reference
 
 CHEAP = 2  # operations that may be recomputed any number of times
 
 
-def expand_arrays(updates: list[Update], kept: Sequence[Array]) -> list[Update]:
+def expand_arrays(updates: list[Update], kept: Sequence[Array], largest: int) -> list[Update]:
     """Give each iteration of a loop its own copy of the arrays that it fills before it reads them.
 
-    Values that something after the loop may read, which for the `kept` arrays is always so, are still stored.
+    A copy has at most `largest` bytes. Values that anything else may read, as it may those of the `kept` arrays,
+    are still stored.
     """
     for array in dict.fromkeys(target.array for update in updates for target in update.targets):
         users = [update for update in updates if any(access.array is array for access in update.accesses)]
         if any(access.affine is None for user in users for access in user.accesses if access.array is array):
             continue
-        webs = _webs(users, array, 0)
-        complete = sum(len(web) for web, _ in webs) == len(users) and array.is_scratch and array not in kept
+        webs = [(web, depth) for web, depth in _webs(users, array, 0) if _size(web, array, depth) <= largest]
+        covered = sum(len(web) for web, _ in webs) == len(users)
+        renamed: dict[Update, list[Update]] = {}
         for web, depth in webs:
-            if renamed := _expand(web, array, depth, complete):
-                updates = [new for update in updates for new in renamed.get(update, [update])]
+            if covered and array.is_scratch and array not in kept:
+                renamed |= _expand(web, array, range(depth), None)
+            elif covered:  # only what is there at the very end matters
+                renamed |= _expand(web, array, range(depth), users)
+            else:
+                renamed |= _expand(web, array, range(depth - 1, depth), web)
+        updates = [new for update in updates for new in renamed.get(update, [update])]
     return updates
+
+
+def _size(web: Sequence[Update], array: Array, depth: int) -> int:
+    return footprints(update.changed(dims=update.dims[depth:]) for update in web)[array]
 
 
 def _webs(users: Sequence[Update], array: Array, depth: int) -> list[tuple[list[Update], int]]:
@@ -51,39 +62,54 @@ def _webs(users: Sequence[Update], array: Array, depth: int) -> list[tuple[list[
     return found
 
 
-def _expand(web: Sequence[Update], array: Array, depth: int, complete: bool) -> dict[Update, list[Update]]:
+def _expand(
+    web: Sequence[Update], array: Array, depths: range, rivals: Sequence[Update] | None
+) -> dict[Update, list[Update]]:
+    """Copies along the loops at `depths`. A store that none of `rivals` overwrites within them also goes to the array."""
     accesses = [access for update in web for access in update.accesses if access.array is array]
-    missing = [dim for dim in web[0].dims[:depth] if not any(dim in access.variables for access in accesses)]
-    if not missing and not complete:
+    missing = [web[0].dims[k] for k in depths if not any(web[0].dims[k] in access.variables for access in accesses)]
+    if not missing and rivals is not None:
         return {}
     copy = Array(array.element, array.origin)
+    outer = web[0].dims[: depths.start]
 
     def rename(expr: Expr) -> Expr | None:
         if isinstance(expr, Element) and expr.array is array:
             guard = expr.guard and rewrite([expr.guard], {}, rename)[0]
-            return Element(copy, [*map(variable, missing), *expr.subscripts], guard)
+            return Element(copy, [*map(variable, (*outer, *missing)), *expr.subscripts], guard)
         return None
 
-    renamed = {update: [update.replaced(rename)] for update in web}
-    writers = {update: only(update, array, writes=True) for update in web}
-    overwrites = [] if complete else dependences(list(writers.values()))
-    for update in () if complete else web:
-        targets = [target for target in update.targets if target.array is array]
-        if len(targets) > 1 or any(target.guard for target in targets):
+    renamed: dict[Update, list[Update]] = {}
+    for update in web:
+        targets = [target for target in update.targets if target.array is array and rivals is not None]
+        finals = _final_instances(update, targets, rivals or (), depths.start)
+        if finals is None:
             return {}
-        final = update.domain
-        for dependence in overwrites:
-            final = final.subtract(dependence.pairs.domain()) if dependence.source is writers[update] else final
-        for piece in final.coalesce().make_disjoint().get_basic_sets() if targets else ():
-            if piece.remove_divs() != piece or any(c.floors for c in update.constraints):
-                return {}
-            after = [*update.time, update.time[-1]]
-            saved = [(targets[0], rename(targets[0]) or targets[0])]
-            renamed[update].append(Update(update.dims, constraints_of(piece, update.dims), after, saved, update.origin))
-    for update, (new, *saves) in renamed.items():
-        if saves:  # the store comes just after the update
-            renamed[update][0] = new.changed(time=[*new.time, new.time[-1] - 1])
+        new = update.replaced(rename)
+        saved = [(target, rename(target) or target) for target in targets]
+        renamed[update] = [
+            new.changed(time=[*update.time, number(0)]) if finals else new,
+            *(Update(update.dims, final, [*update.time, number(1)], saved, update.origin) for final in finals),
+        ]
     return renamed
+
+
+def _final_instances(
+    update: Update, targets: Sequence[Element], rivals: Sequence[Update], depth: int
+) -> list[list[Linear]] | None:
+    """Where a store is the last to its element, in one iteration of the outer loops; None if that is not simple."""
+    if not targets:
+        return []
+    if len(targets) > 1 or any(t.guard for rival in rivals for t in rival.targets if t.array is targets[0].array):
+        return None
+    writer, *others = (only(u.changed(dims=u.dims[depth:]), targets[0].array, writes=True) for u in (update, *rivals))
+    final = writer.domain
+    for dependence in (found for other in others for found in dependences_between(writer, other)):
+        final = final.subtract(dependence.pairs.domain())
+    pieces = final.coalesce().make_disjoint().get_basic_sets()
+    if any(piece.remove_divs() != piece for piece in pieces):
+        return None
+    return [constraints_of(piece, writer.dims) for piece in pieces]
 
 
 def substitute_temporaries(updates: list[Update], kept: Sequence[Array]) -> list[Update]:

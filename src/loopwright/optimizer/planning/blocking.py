@@ -13,7 +13,6 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, is_forward, is_parallel, parallel_axes, tile_start
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph
-from loopwright.optimizer.planning.serial import outermost
 from loopwright.optimizer.program import Nest, Node, Update
 
 MOST_CASES = 4
@@ -117,26 +116,15 @@ def _cases(pieces: Sequence[Update], nests: Sequence[Nest]) -> list[list[Linear]
 
 def split_at_pivot(cx: Context, graph: Graph) -> list[Node] | None:
     """Cut a loop at the one iteration that overwrites what all the others read."""
-    heavy, axis = graph.heavy, outermost(graph)
-    dim = axis and dim_of(heavy, axis[heavy])
-    if len(graph.updates) > 1 or not dim:
-        return None
+    heavy = graph.heavy
     target = heavy.targets[0]
-    for read in (read for read in heavy.reads if read.array is target.array and dim not in read.variables):
+    for read in (read for read in heavy.reads if read.array is target.array and len(graph.updates) == 1):
         for written, index in zip(target.linear, read.linear):
-            if (
-                written
-                and index
-                and abs(written[dim]) == 1
-                and not (gap := written - index).without(dim).uses(heavy.dims)
-            ):
-                gap *= written[dim]
-                parts = [heavy.where(*part) for part in ([-gap - 1], equal(gap, 0), [gap - 1])]
-                if sum(is_feasible(part.constraints) for part in parts) > 1:
-                    parts[1] = heavy.substituted({dim: variable(dim) - gap})
-                    return [
-                        node
-                        for part in parts
-                        for node in cx.plan(Graph([part], graph.private - {target.array}, graph.threads))
-                    ]
+            dim = written and dim_of(heavy, written)
+            if not (written and index and dim) or dim in read.variables or abs(written[dim]) != 1:
+                continue
+            gap = (written - index) * written[dim]
+            if not gap.without(dim).uses(heavy.dims) and is_feasible((*heavy.constraints, *equal(gap, 0))):
+                parts = heavy.where(-gap - 1), heavy.substituted({dim: variable(dim) - gap}), heavy.where(gap - 1)
+                return [node for part in parts for node in cx.plan(Graph([part], (), graph.threads))]
     return None

@@ -14,6 +14,7 @@ from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph, commutes
 from loopwright.optimizer.planning.overlap import overlapped_tiles
 from loopwright.optimizer.planning.shapes import Shape, choose_shape, is_contraction, needs_deep_tiles
+from loopwright.optimizer.planning.skewing import STRIP_ROWS
 from loopwright.optimizer.program import Node, Update
 
 Unit = list[Update]
@@ -159,6 +160,8 @@ def tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> i
     for unit in units:
         heavy = costs.heaviest(unit)
         shape = choose_shape(graph.part(unit), cx.machine) if heavy.dims else None
+        if shape is None and len(heavy.dims) == 2:
+            block = lcm(block, STRIP_ROWS)
         if shape and (dim := dim_of(heavy, axis[heavy])):
             if shape.lane == dim:
                 held = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)

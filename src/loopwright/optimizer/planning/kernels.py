@@ -19,7 +19,7 @@ from loopwright.optimizer.planning.serial import in_order, outermost
 from loopwright.optimizer.planning.shapes import Shape, awkward, choose_shape, copies, is_contraction
 from loopwright.optimizer.program import Nest, Node, Update, nests_in, updates_in
 
-SHORTEST_ALIGNED_ROW = 24  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
+SHORTEST_ALIGNED_ROW = 10  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
 
 
 def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
@@ -74,6 +74,7 @@ def _streams(cx: Context, graph: Graph, shape: Shape) -> bool:
         and len(shape.inner) == 1
         and any(costs.is_contiguous(access, shape.lane) for access in once)
         and not awkward(graph, shape, graph.local)
+        and not any(access.array in graph.local for access in once)
         and costs.footprint(graph.updates) > cx.machine.l2 // 4
     )
 

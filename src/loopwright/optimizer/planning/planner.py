@@ -11,11 +11,11 @@ from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kernels
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.kernels import vectorize
-from loopwright.optimizer.planning.serial import peel
+from loopwright.optimizer.planning.serial import first_varying, peel
 from loopwright.optimizer.planning.skewing import tile_time, vectorize_wavefront
 from loopwright.optimizer.program import Node, Update
 
-_STRATEGIES = (block_in_place, tile_time, vectorize, split_at_pivot, vectorize_wavefront)
+_STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_wavefront)
 
 
 def plan(cx: Context, graph: Graph) -> list[Node]:
@@ -51,7 +51,8 @@ def _temporaries_of_cycles(
     sizes = costs.footprints(graph.updates) if cycles else {}
     for cycle in cycles:
         shared = {access.array for update in cycle for access in update.accesses if access.array in graph.private}
+        depth = first_varying(graph.part(cycle))
         for update in graph.updates:
             large = any(access.array in shared and sizes[access.array] > cx.machine.l2 for access in update.accesses)
-            if large and update not in cycle and update.dims[:1] == cycle[0].dims[:1]:
+            if large and update not in cycle and update.time[:depth] == cycle[0].time[:depth]:
                 yield from ((update, cycle[0]), (cycle[0], update))

@@ -15,7 +15,7 @@ def _moments(graph: Graph, position: int) -> Axis:
     return {update: update.time[position] if position < len(update.time) else number(0) for update in graph.updates}
 
 
-def _first_varying(graph: Graph) -> int | None:
+def first_varying(graph: Graph) -> int | None:
     for position in range(max(len(update.time) for update in graph.updates)):
         axis = _moments(graph, position)
         if len(set(axis.values())) > 1 or any(moment.uses(update.dims) for update, moment in axis.items()):
@@ -25,13 +25,13 @@ def _first_varying(graph: Graph) -> int | None:
 
 def outermost(graph: Graph) -> Axis | None:
     """The first coordinate of the original order that still varies."""
-    position = _first_varying(graph)
+    position = first_varying(graph)
     return None if position is None else _moments(graph, position)
 
 
 def peel(cx: Context, graph: Graph, inner: Callable[[Graph], list[Node]]) -> list[Node]:
     """Make the outermost level of the original order, and leave the rest to `inner`."""
-    if (position := _first_varying(graph)) is None:
+    if (position := first_varying(graph)) is None:
         return list(graph.updates)
     axis = _moments(graph, position)
     if not any(moment.uses(update.dims) or (moment - axis[graph.heavy]).terms for update, moment in axis.items()):

@@ -102,7 +102,8 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
     rows, columns = (dict.fromkeys(graph.updates, variable(dim)) for dim in heavy.dims)
     lanes = costs.lane_count(graph.updates, cx.machine)
     small = min(costs.extent(heavy, row) * 2, costs.extent(heavy, column) // 2) < STRIP_ROWS
-    if small or outermost(graph) != rows or keeps_together(left_open(graph.dependences, along(rows)), along(columns)):
+    shared = all(variable(column) in u.time and u.time[: u.time.index(variable(column))] == heavy.time[: u.time.index(variable(column))] for u in graph.updates)
+    if small or not shared or outermost(graph) != rows or keeps_together(left_open(graph.dependences, along(rows)), along(columns)):
         return None
     for lag in 1, 2, 3:
         front = dict.fromkeys(graph.updates, variable(column) + variable(row) * lag)
@@ -115,11 +116,16 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
     if any(costs.stride(access, row) is costs.Stride.IRREGULAR for access in heavy.targets):
         return None
     height = max(STRIP_ROWS, lanes) if lanes > 1 else 4
-    skewed = graph.mapped(
-        lambda u: u.substituted({column: variable(f"{column}s") - variable(row) * lag}, [f"{column}s"])
-    )
+    diagonal = cx.name()
+
+    def skew(update: Update) -> Update:
+        """The lanes wait on one another, so they must step along the diagonal, not along the column."""
+        moved = update.substituted({column: variable(diagonal) - variable(row) * lag}, [diagonal])
+        return moved.changed(time=[variable(diagonal), *moved.time[update.time.index(variable(column)) + 1 :]])
+
+    skewed = graph.mapped(skew)
     strips, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(row)), height)
-    pieces, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(f"{column}s")), 256)
+    pieces, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(diagonal)), 256)
     lane, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
     cx.remarks.passed("vectorize", heavy.origin, "along a diagonal", lanes=lanes, rows=height, lag=lag)
