@@ -46,6 +46,11 @@ class NamedSequence(FunctionLike):
 
     __slots__ = ()
     name = "transform.named_sequence"
+    traits = Traits.ISOLATED | Traits.SYMBOL
+
+    def verify(self) -> None:
+        if not self.is_declaration:  # unlike a function, a public sequence may be defined elsewhere
+            super().verify()
 
     def is_consumed(self, position: int) -> bool:
         return self.argument_attribute(position, CONSUMED) is not None

@@ -7,7 +7,7 @@ from contextlib import suppress
 from loopwright.dialects.transform import control
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
-from loopwright.ir.symbols import SymbolTables
+from loopwright.ir import symbols
 from loopwright.ir.traits import Traits
 from loopwright.passes.schedule.state import Item, Payloads, Silenceable, State, step
 
@@ -29,7 +29,7 @@ def call(state: State, sequence: control.NamedSequence, arguments: Payloads, *, 
 
 
 def _callee(op: control.Include | control.CollectMatching) -> control.NamedSequence:
-    sequence = SymbolTables().lookup(op, op.callee)
+    sequence = symbols.lookup(op, op.callee)
     assert isinstance(sequence, control.NamedSequence)
     return sequence
 
