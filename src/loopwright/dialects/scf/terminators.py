@@ -20,7 +20,7 @@ class Yield(Op):
 
     __slots__ = ()
     name = "scf.yield"
-    syntax = "{attrs} (? {values} : {values.type} ?)"
+    syntax = "{attrs} (?{values} : {values.type}?)"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
     parents = ("scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while")
@@ -32,7 +32,7 @@ class Condition(Op):
 
     __slots__ = ()
     name = "scf.condition"
-    syntax = "({condition}) {attrs} (? {args} : {args.type} ?)"
+    syntax = "({condition}) {attrs} (?{args} : {args.type}?)"
     traits = Traits.TERMINATOR
     effects = Effects.NONE
     parents = ("scf.while",)

@@ -36,7 +36,7 @@ def _verify_yield(op: Op, block: Block) -> None:
 class Yield(TransformOp):
     __slots__ = ()
     name = "transform.yield"
-    syntax = "{values} {attrs} (? : {values.type} ?)"
+    syntax = "{values} {attrs} (?: {values.type}?)"
     traits = Traits.TERMINATOR
     values = Operands(ANYTHING)
 
@@ -169,7 +169,7 @@ class Foreach(TransformOp):
 
     __slots__ = ()
     name = "transform.foreach"
-    syntax = "{targets} (?with_zip_shortest{with_zip_shortest}?) : {targets.type} (? -> {values.type} ?) {body} {attrs}"
+    syntax = "{targets} (?with_zip_shortest{with_zip_shortest}?) : {targets.type} (?-> {values.type}?) {body} {attrs}"
     traits = Traits.SINGLE_BLOCK
     implicit_terminator = Yield.name
     targets, values = Operands(ANYTHING), Results(ANYTHING)
@@ -191,7 +191,7 @@ class Alternatives(TransformOp):
 
     __slots__ = ()
     name = "transform.alternatives"
-    syntax = "(? {scope} : {scope.type} ?) (? -> {values.type} ?) {attributes} {alternatives}"
+    syntax = "(?{scope} : {scope.type}?) (?-> {values.type}?) {attributes} {alternatives}"
     traits = Traits.SINGLE_BLOCK | Traits.ISOLATED
     implicit_terminator = Yield.name
     consumes = True

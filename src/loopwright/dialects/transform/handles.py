@@ -250,7 +250,7 @@ class Annotate(TransformOp):
 
     __slots__ = ()
     name = "transform.annotate"
-    syntax = "{target} {key} {attrs} (? = {param} ?) : {operands.type}"
+    syntax = "{target} {key} {attrs} (?= {param}?) : {operands.type}"
     target, param = Operand(OPS), OptionalOperand(PARAMETERS)
     key = Property(codecs.STRING, "name")
 
@@ -258,7 +258,7 @@ class Annotate(TransformOp):
 class Print(TransformOp):
     __slots__ = ()
     name = "transform.print"
-    syntax = "{target} {attrs} (? : {target.type} ?)"
+    syntax = "{target} {attrs} (?: {target.type}?)"
     target = OptionalOperand(OPS)
     title = OptionalProperty(codecs.STRING, "name")
     assume_verified = OptionalProperty(codecs.FLAG)
@@ -284,6 +284,6 @@ class EmitRemarkAt(TransformOp):
 class EmitParamAsRemark(TransformOp):
     __slots__ = ()
     name = "transform.debug.emit_param_as_remark"
-    syntax = "{param}(?, {message}?) (? at {anchor} ?) {attrs} : {operands.type}"
+    syntax = "{param}(?, {message}?) (?at {anchor}?) {attrs} : {operands.type}"
     param, anchor = Operand(PARAMETERS), OptionalOperand(OPS)
     message = OptionalProperty(codecs.STRING)

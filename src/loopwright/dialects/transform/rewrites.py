@@ -231,7 +231,7 @@ class ApplyRegisteredPass(_Functional):
 
     __slots__ = ()
     name = "transform.apply_registered_pass"
-    syntax = "{pass_name} (? with options = {options} ?) to {target} " + FUNCTIONAL
+    syntax = "{pass_name} (?with options = {options}?) to {target} " + FUNCTIONAL
     result = Result(OPS)
     pass_name = Property(codecs.STRING)
     options = OptionalProperty(codecs.raw(DictionaryAttr, "dictionary of named attribute values"))
