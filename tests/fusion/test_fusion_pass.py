@@ -98,7 +98,7 @@ def test_fusions_share_the_tolerance(fuse):
     other = loop(["0 to 24"], "%out[%i]", "%in[23 - %i]")
     twice = loop(["0 to 2", "0 to 24"], "%grid[%i, %j]", "%t[%j]", "%out[%j]")
     run = fuse(kernel(FILL, other, twice), "mode=producer compute-tolerance=0.3")
-    assert [remark.kind for remark in run.remarks] == ["passed", "missed"]
+    assert [remark.kind for remark in run.remarks if remark.name == "fuse"] == ["passed", "missed"]
 
 
 def test_stencil_is_fused_with_a_delay_and_a_ring_buffer(fuse):

@@ -29,7 +29,7 @@ class Footprint(Legal):
 
 
 def smallest_footprint(
-    model: Model, nest: Op, accesses: Sequence[affine.AffineAccess], depth: int, lifetime: Lifetime
+    model: Model, nest: Op, accesses: Sequence[affine.AffineAccess], lifetime: Lifetime
 ) -> Verdict:
     """Contract the buffer of `accesses` to what one iteration touches, at the greatest depth where that is legal.
 
@@ -41,7 +41,7 @@ def smallest_footprint(
     if {s.op for s in statements} != set(accesses) or not all(is_exact(s.references[0]) for s in statements):
         return Unknown(accesses[0], "uses a buffer whose accesses are not all known exactly")
     verdict: Verdict = Unknown(nest, "touches no constant number of elements of the buffer in each iteration")
-    for level in range(min(depth, len(common_loops(model, statements, nest))), 0, -1):
+    for level in range(len(common_loops(model, statements, nest)), 0, -1):
         windows = [_window(model, statements, position, level) for position in range(type.rank)]
         windows = [
             w if w and (size == DYNAMIC or w.size < size or size == 1) else None for w, size in zip(windows, type.shape)

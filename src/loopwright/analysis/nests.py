@@ -43,8 +43,8 @@ class Nest:
     def __init__(self, op: Op, memory: Memory) -> None:
         self.op, self.band = op, band_of(op)
         self.writes: dict[Root, bool] = {}  # for every root that it touches
-        self.loads: dict[Root, Op] = {}  # the first affine load
-        self.stores: dict[Root, Op] = {}
+        self.loads: dict[Root, affine.AffineAccess] = {}  # the first of each root
+        self.stores: dict[Root, affine.AffineAccess] = {}
         self.axes: dict[Root, Axes | None] = {}  # None unless all accesses agree
         self.size = 0  # how many accesses and other effects it holds
         for inner, buffer, writes in memory.touches(op):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from loopwright.analysis.dataflow import Copy, is_exact, keeps_values
 from loopwright.analysis.lifetimes import Lifetime
-from loopwright.analysis.linear import Linear, number, variable, within
+from loopwright.analysis.linear import Floor, Linear, number, variable, within
 from loopwright.analysis.model import Model, OpStatement, Place
 from loopwright.analysis.polyhedra import implies, make_map, value_range
 from loopwright.analysis.polyhedral import Dependence, Statement
@@ -80,6 +80,48 @@ def common_loops(model: Model, statements: Sequence[Statement], nest: Op) -> lis
     return [loops[0] for loops in chains if len(set(loops)) == 1 and model.places[loops[0].body.terminator].certain]
 
 
+def _solve(link: Dependence, model: Model, host: Place) -> dict[str, Linear]:
+    """Guess the source's counters from those of `host`, reading each subscript as a mixed-radix number."""
+    source, sink = link.source, link.sink
+    assert isinstance(source, OpStatement)
+    assert isinstance(sink, OpStatement)
+    pairs = zip(link.first.subscripts or (), link.second.subscripts or ())
+    zeros = [lhs - at_start(rhs, sink, len(host.dims), model) for lhs, rhs in pairs if lhs and rhs]
+    zeros = _without_floors(zeros, source.dims)
+    solution: dict[str, Linear] = {}
+    for zero in zeros:
+        rest = zero.substitute(solution)
+        for dim in sorted((dim for dim in source.dims if rest[dim]), key=lambda dim: -abs(rest[dim])):
+            rest = rest if rest[dim] > 0 else -rest
+            minor = Linear({other: rest[other] for other in source.dims if other != dim})
+            least = value_range(source.constraints, minor)[0] if minor.terms else 0
+            digit = -(rest.without(dim) - minor + (least or 0)) // rest[dim]
+            solution[dim] = settle_floors(digit, host.pieces[0])
+            rest = rest.substitute(solution)
+            start = at_start(variable(dim), source, source.dims.index(dim), model)
+            if start.uses(source.dims) and not start.floors:  # a tile, whose start an outer loop gives
+                zeros.append(start - solution[dim])
+    return solution
+
+
+def _without_floors(zeros: Sequence[Linear], dims: Sequence[str]) -> list[Linear]:
+    """Equations that are linear in `dims`, simplest first. A floor that one equation fixes is put into the others."""
+
+    def unknowns(zero: Linear) -> list[str | Floor]:
+        return [atom for atom in zero.terms if Linear({atom: 1}).uses(dims)]
+
+    left, rough = list(zeros), []
+    while known := next((z for z in left if len(found := unknowns(z)) == 1 and isinstance(found[0], Floor)), None):
+        [floor] = unknowns(known)
+        assert isinstance(floor, Floor)
+        factor = known.terms[floor]
+        value = known.without(floor) * (-1 if factor > 0 else 1) // abs(factor)
+        left = [zero.without(floor) + value * zero.terms.get(floor, 0) for zero in left if zero is not known]
+        rough.append(floor.numerator - value * floor.divisor)
+    ordered = [*sorted(left, key=lambda zero: len(unknowns(zero))), *reversed(rough)]
+    return [zero for zero in ordered if all(isinstance(atom, str) for atom in unknowns(zero))]
+
+
 class Slice:
     """A copy of `producer` at the start of the innermost of `loops`, narrowed to the sources of `links`.
 
@@ -104,7 +146,7 @@ class Slice:
         self._ranges: dict[str, Sequence[Linear]] = {}  # of those that still vary
         needed: dict[affine.For, list[tuple[Dependence, Mapping[str, Linear]]]] = {}
         for link in links:
-            solution = self._solve(link)
+            solution = _solve(link, model, self._host)
             for loop in _enclosing(link.source, producer):
                 if loop in whole or not self._may_narrow(loop):
                     break
@@ -121,30 +163,6 @@ class Slice:
             and self.model.places[loop.body.terminator].certain
             and not any(is_memref(value.type) for op in around if not isinstance(op, View) for value in op.results)
         )
-
-    def _solve(self, link: Dependence) -> dict[str, Linear]:
-        """Guess the source's counters from the sink's subscripts, reading each subscript as a mixed-radix number."""
-        source, sink = link.source, link.sink
-        assert isinstance(source, OpStatement) and isinstance(sink, OpStatement)
-        pairs = zip(link.first.subscripts or (), link.second.subscripts or ())
-        equations = [(lhs, at_start(rhs, sink, len(self.loops), self.model)) for lhs, rhs in pairs if lhs and rhs]
-        equations.sort(key=lambda equation: len(equation[0].terms))
-        solution: dict[str, Linear] = {}
-        for lhs, rhs in equations:
-            rest = lhs.substitute(solution) - rhs
-            if any(floor.numerator.uses(source.dims) for floor in rest.floors):
-                continue
-            for dim in sorted((dim for dim in source.dims if rest[dim]), key=lambda dim: -abs(rest[dim])):
-                rest = rest if rest[dim] > 0 else -rest
-                minor = Linear({other: rest[other] for other in source.dims if other != dim})
-                least = value_range(source.constraints, minor)[0] if minor.terms else 0
-                digit = -(rest.without(dim) - minor + (least or 0)) // rest[dim]
-                solution[dim] = settle_floors(digit, self._host.pieces[0])
-                rest = rest.substitute(solution)
-                tile = at_start(variable(dim), source, source.dims.index(dim), self.model)
-                if tile.uses(source.dims):  # the loop starts where an outer one says
-                    equations.append((tile, solution[dim]))
-        return solution
 
     def _narrow(self, loop: affine.For, solved: Sequence[tuple[Dependence, Mapping[str, Linear]]]) -> None:
         inside = self.model.places[loop.body.terminator]

@@ -38,9 +38,9 @@ class Contraction(NamedTuple):
 
 
 def contraction(
-    buffer: Value, nest: Op, depth: int, oracle: Oracle, *, is_redundant: bool = False
+    buffer: Value, nest: Op, oracle: Oracle, *, is_redundant: bool = False
 ) -> Contraction | Obstacle:
-    """The smallest storage that follows the outer `depth` loops of `nest`, or some of them.
+    """The smallest storage for what `nest` keeps in `buffer`.
 
     `is_redundant` is the caller's word that the nest leaves in the buffer only what it found there.
     """
@@ -58,7 +58,7 @@ def contraction(
     from loopwright.analysis.footprints import Footprint, smallest_footprint  # loads isl
 
     life = life._replace(read_after=False)
-    verdict = oracle.ask([nest], lambda model: smallest_footprint(model, nest, accesses, depth, life))
+    verdict = oracle.ask([nest], lambda model: smallest_footprint(model, nest, accesses, life))
     if isinstance(verdict, Obstacle):
         return verdict
     assert isinstance(verdict, Footprint)
@@ -77,7 +77,7 @@ def _is_one_cell(buffer: Value, accesses: Sequence[affine.AffineAccess]) -> bool
 
 
 def privatize(plan: Contraction, fast: FastMemory | None = None) -> Value | None:
-    """Allocate the private buffer and use it; None if it would be no better. An unused old buffer is erased."""
+    """Allocate the private buffer and use it; None if it would be the same. An unused old buffer is erased."""
     old, old_type = plan.buffer, next(iter(plan.subscripts)).buffer_type
     size = _bytes(plan.shape, old_type)
     is_fast = fast is not None and size is not None and size <= fast.capacity
@@ -91,7 +91,7 @@ def privatize(plan: Contraction, fast: FastMemory | None = None) -> Value | None
         _spell_out(access)
         access.set_operand(access.operands.index(old), private)
         access.set_subscripts(subscripts)
-    discard_if_unused(old)
+    _discard_if_unused(old)
     return private
 
 
@@ -100,7 +100,7 @@ def _is_shared(plan: Contraction) -> bool:
     return any(user not in plan.subscripts and not isinstance(user, memref.Dealloc) for user in plan.buffer.users)
 
 
-def discard_if_unused(buffer: Value) -> None:
+def _discard_if_unused(buffer: Value) -> None:
     """Erase an allocation that is at most freed."""
     origin = buffer.op
     if isinstance(origin, (memref.Alloc, memref.Alloca)) and all(isinstance(u, memref.Dealloc) for u in buffer.users):

@@ -11,9 +11,10 @@ from loopwright.analysis.nests import Nest, Nests, equal_depth
 from loopwright.analysis.verdicts import Obstacle, Unknown
 from loopwright.dialects import affine
 from loopwright.ir.core import Block, Op, Value
-from loopwright.ir.interfaces import Access
+from loopwright.ir.remarks import Remarks
+from loopwright.ir.types import DYNAMIC
 from loopwright.transforms.fuse import Meeting, meet, merge
-from loopwright.transforms.privatize import Contraction, FastMemory, contraction, privatize
+from loopwright.transforms.privatize import Contraction, FastMemory, privatize
 
 if TYPE_CHECKING:
     from loopwright.passes.fusion.slicing import Slicer
@@ -34,8 +35,8 @@ class Fused(NamedTuple):
 class PairFuser:
     """Fuses pairs of nests, adding at most `tolerance` to their work. With None, cost does not count."""
 
-    def __init__(self, oracle: Oracle, tolerance: float | None, fast: FastMemory | None) -> None:
-        self.oracle, self.tolerance, self.fast = oracle, tolerance, fast
+    def __init__(self, oracle: Oracle, remarks: Remarks, tolerance: float | None, fast: FastMemory | None) -> None:
+        self.oracle, self.remarks, self.tolerance, self.fast = oracle, remarks, tolerance, fast
         self.guarded: set[Op] = set()  # nests whose conditions came from fusion
         self._slicer: Slicer | None = None
 
@@ -47,19 +48,11 @@ class PairFuser:
             self._slicer = Slicer(self)
         return self._slicer
 
-    def fuse_producer(self, producer: Nest, consumer: Nest, links: Sequence[Root], nests: Nests) -> Fused | Obstacle:
-        """`links` are the buffers that the producer writes and the consumer reads."""
-        stores = [producer.stores[root] for root in links]
-        buffers = {store.buffer: root for store, root in zip(stores, links) if isinstance(store, Access)}
-        fused = self._fuse(
-            producer, consumer, nests, True, lambda at: self.slicer.fuse_producer(producer, consumer, list(buffers), at)
+    def fuse_producer(self, producer: Nest, consumer: Nest, buffers: Sequence[Value], nests: Nests) -> Fused | Obstacle:
+        """`buffers` are those that the producer writes and the consumer reads."""
+        return self._fuse(
+            producer, consumer, nests, True, lambda at: self.slicer.fuse_producer(producer, consumer, buffers, at)
         )
-        if isinstance(fused, Fused) and producer.op.parent is None:
-            for buffer, root in buffers.items():
-                plan = contraction(buffer, fused.loop, fused.depth, self.oracle)
-                if isinstance(plan, Contraction) and (private := self.privatize(plan, fused)):
-                    nests[fused.loop].rename(root, private)
-        return fused
 
     def fuse_siblings(self, first: Nest, second: Nest, shared: Sequence[Root], nests: Nests) -> Fused | Obstacle:
         """`shared` are the buffers that both nests read."""
@@ -119,9 +112,8 @@ class PairFuser:
             figures["delays"] = list(delays)
         return Fused(loop, body, len(delays), "merged the earlier nest into this one", figures)
 
-    def privatize(self, plan: Contraction, fused: Fused) -> Value | None:
+    def privatize(self, plan: Contraction) -> Value | None:
         if private := privatize(plan, self.fast):
-            shape = "x".join(str(size) if size >= 0 else "?" for size in plan.shape) or "1"
-            earlier = fused.figures.get("private_buffers")
-            fused.figures["private_buffers"] = f"{earlier} and {shape}" if earlier else shape
+            shape = "x".join("?" if size == DYNAMIC else str(size) for size in plan.shape)
+            self.remarks.passed("privatize", plan.nest, "keeps its live values in a buffer of its own", shape=shape or "1")
         return private

@@ -179,7 +179,7 @@ class Slicer:
         if not keeps:
             meeting.hold(second.op)
         inserted = insert_slice(offer.proof)
-        if keeps and (objection := self._make_independent(fused, inserted, buffers)) is not None:
+        if keeps and (objection := self._make_independent(second.op, inserted, buffers)) is not None:
             return objection
         if keeps and self._is_overwritten(first, second):
             meeting.hold(second.op)
@@ -187,17 +187,17 @@ class Slicer:
             self.account.spend(offer.added, offer.allowances, first.op, second.op)
         return fused
 
-    def _make_independent(self, fused: Fused, inserted: Sequence[Op], buffers: Sequence[Value]) -> Obstacle | None:
+    def _make_independent(self, nest: Op, inserted: Sequence[Op], buffers: Sequence[Value]) -> Obstacle | None:
         """Beside a kept producer, a slice pays only with private buffers. Without them, it is taken out again."""
         plans = []
         for buffer in buffers:
-            plan = contraction(buffer, fused.loop, fused.depth, self.oracle, is_redundant=True)
+            plan = contraction(buffer, nest, self.oracle, is_redundant=True)
             if not isinstance(plan, Contraction):
                 remove_slice(inserted)
                 return plan
             plans.append(plan)
         for plan in plans:
-            self.pairs.privatize(plan, fused)
+            self.pairs.privatize(plan)
         return None
 
     def _is_overwritten(self, first: Nest, second: Nest) -> bool:

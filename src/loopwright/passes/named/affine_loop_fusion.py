@@ -39,8 +39,8 @@ def fuse_loops(
     if isnan(compute_tolerance):
         raise PassError("compute-tolerance must be a number", op.loc)
     fast = FastMemory(fast_mem_space, local_buf_threshold * 1024) if fast_mem_space >= 0 else None
-    pairs = PairFuser(cx.oracle, None if maximal else compute_tolerance, fast)
+    pairs = PairFuser(cx.oracle, cx.remarks, None if maximal else compute_tolerance, fast)
     # Inner blocks go first. Later blocks do too, which may end the life of a buffer in earlier ones.
     blocks = [block for holder in op.walk_post() for region in holder.regions for block in reversed(region.blocks)]
     for block in blocks:
-        fuse_block(block, pairs, cx.remarks, producers=mode != "sibling", siblings=mode != "producer")
+        fuse_block(block, pairs, producers=mode != "sibling", siblings=mode != "producer")
