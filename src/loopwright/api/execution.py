@@ -1,0 +1,45 @@
+"""Running modules. Imports wait for the call, so that a cached `compile` loads no parser."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from loopwright.passes.plugins import load_installed_plugins
+
+if TYPE_CHECKING:
+    from loopwright.api.module import Module
+    from loopwright.execution.library import Library
+
+
+def compile(
+    source: str | Module,
+    opt: int = 3,
+    threads: int | None = None,
+    fast_math: bool = False,
+    externals: Mapping[str, Any] | None = None,
+    cpu: str | None = None,
+) -> Library:
+    """Optimize MLIR text or a module and turn it into machine code. The module is not changed.
+
+    Each public function becomes an attribute of the result, and takes NumPy arrays in place. `threads` defaults to
+    every usable core. `externals` gives the functions that the module only declares.
+    """
+    from loopwright.execution import jit
+
+    load_installed_plugins()
+    if isinstance(source, str):
+        return jit.compile(source, opt, threads, fast_math, externals, cpu)
+    from loopwright.api.module import as_op
+
+    return jit.compile(as_op(source), opt, threads, fast_math, externals, cpu)
+
+
+def interpret(
+    source: str | Module, function: str, *arguments: Any, externals: Mapping[str, Callable[..., Any]] | None = None
+) -> Any:
+    """Call a function in the reference interpreter, which raises `UndefinedBehavior` at the offending line."""
+    from loopwright.api.module import as_op
+    from loopwright.execution import interpreter
+
+    return interpreter.interpret(as_op(source), function, *arguments, externals=externals)

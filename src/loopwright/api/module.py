@@ -1,0 +1,86 @@
+"""Reading, transforming and printing modules."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterator
+
+from loopwright.dialects import builtin, func
+from loopwright.ir.core import Op
+from loopwright.ir.diagnostics import Error
+from loopwright.ir.remarks import Remarks
+from loopwright.ir.verifier import verify
+from loopwright.passes.manager import PassManager
+from loopwright.passes.pipeline import MODULE, parse_passes
+from loopwright.passes.plugins import load_installed_plugins
+from loopwright.passes.registry import Context, suggestion
+from loopwright.syntax.parser import parse_module
+from loopwright.syntax.printer import to_text
+
+
+class Module:
+    """An MLIR module. `str(module)` is its text, and `op` is its IR."""
+
+    def __init__(self, op: builtin.Module) -> None:
+        self.op = op
+
+    def __str__(self) -> str:
+        return to_text(self.op).rstrip("\n") + "\n"
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def run(self, pipeline: str) -> Remarks:
+        """Run passes in place, and return why each transform was or was not applied.
+
+        `pipeline` is as for `--pass-pipeline`, or just a list of passes: `"affine-loop-tile{tile-size=32},cse"`.
+        """
+        load_installed_plugins()
+        cx = Context()
+        PassManager(cx).run(parse_passes(pipeline, MODULE), self.op)
+        for diagnostic in cx.diagnostics:
+            warnings.warn(str(diagnostic), stacklevel=2)
+        return cx.remarks
+
+    def clone(self) -> Module:
+        return Module(self.op.clone())
+
+    def verify(self) -> None:
+        """Raise `VerifyError` if edits have left the IR invalid."""
+        verify(self.op)
+
+    def walk(self) -> Iterator[Op]:
+        """Every op, parents first."""
+        return self.op.walk()
+
+    @property
+    def functions(self) -> dict[str, func.Func]:
+        return {op.symbol_name or "": op for op in self.op.children() if isinstance(op, func.Func)}
+
+    def function(self, name: str) -> func.Func:
+        functions = self.functions
+        if name not in functions:
+            raise Error(f"the module has no function '{name}'{suggestion(name, functions)}")
+        return functions[name]
+
+
+def parse(text: str, name: str = "<string>", *, allow_unregistered: bool = False) -> Module:
+    """Parse and verify MLIR. `name` is the file name that diagnostics show."""
+    if not isinstance(text, str):
+        raise TypeError(f"expected MLIR text, not {type(text).__name__}; to read a file, use loopwright.load")
+    load_installed_plugins()
+    return Module(parse_module(text, name, allow_unregistered=allow_unregistered))
+
+
+def load(path: str | os.PathLike[str], *, allow_unregistered: bool = False) -> Module:
+    """Parse and verify a file."""
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        return parse(file.read(), os.fspath(path), allow_unregistered=allow_unregistered)
+
+
+def as_op(source: str | Module | builtin.Module) -> builtin.Module:
+    """The IR of a module that is given in any of the accepted forms."""
+    if isinstance(source, builtin.Module):
+        return source
+    return (source if isinstance(source, Module) else parse(source)).op

@@ -1,0 +1,5 @@
+import sys
+
+from loopwright.tools.opt import main
+
+sys.exit(main())
