@@ -115,7 +115,7 @@ def test_a_native_crash_and_a_late_race_are_differences():
       return
     }"""
     assert "only AFTER has a race" in str(changed(text, "for %j = 0 to 9", "parallel (%j) = (0) to (9)"))
-    assert "crashed with SIG" in str(changed(text, "floordiv 2", "* 100000000000000"))
+    assert "native code crashed" in str(changed(text, "floordiv 2", "* 100000000000000"))
 
 
 def test_what_before_leaves_undefined_may_be_anything():

@@ -31,6 +31,7 @@ _FLOAT_RELATIONS = ("eq", "gt", "ge", "lt", "le", "ne")
 _ORDERED, _UNORDERED = ([prefix + relation for relation in _FLOAT_RELATIONS] for prefix in "ou")
 FLOAT_PREDICATES = ("false", *_ORDERED, "ord", *_UNORDERED, "uno", "true")
 _MIXED_OPERANDS = "requires all operands to have the same type"
+_MIXED_CHOICES = same_types("true_value", "false_value", "result")
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _INVERTED = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 
@@ -98,9 +99,7 @@ class Select(Elementwise):
     __slots__ = ()
     name = "arith.select"
     condition = Operand(BOOL_LIKE)
-    true_value, false_value = (
-        Operand(like="result", mismatch=same_types("true_value", "false_value", "result")) for _ in range(2)
-    )
+    true_value, false_value = (Operand(like="result", mismatch=_MIXED_CHOICES) for _ in range(2))
     result = Result()
 
     @classmethod

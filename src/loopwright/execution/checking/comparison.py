@@ -68,13 +68,14 @@ class Comparison:
         return sorted({number for number in numbers if number is not None and abs(number) <= _LARGEST_LANDMARK})
 
     def _try(self, trial: Trial) -> Diagnostic | None:
+        if self._native_trials < NATIVE_TRIALS:
+            return self._try_natively(trial, Outcome()) if trial.style == AGREEING else None
         # An extreme integer that is a loop bound would only burn the fuel.
         old = self._interpret(self.before, trial, self._most_steps if trial.style == EXTREME else FUEL)
-        if old.ending == EXHAUSTED and (self.agreed == 0 or self._native_trials < NATIVE_TRIALS):
-            return self._try_natively(trial, old) if trial.style == AGREEING else None
+        if old.ending == EXHAUSTED and self.agreed == 0 and trial.style != EXTREME:
+            return self._try_natively(trial, old)
         if old.ending not in (RETURNED, ASSERTED):
-            self._fuel *= old.ending != UNSUPPORTED or self.agreed > 0
-            return self._set_aside("BEFORE has no meaning on the inputs tried", old.problem)
+            return self._set_aside("BEFORE does not run to its end on any input tried", old.problem)
         self._most_steps = max(self._most_steps, old.steps)
         new = self._interpret(self.after, trial, SLOWDOWN * old.steps + FUEL)
         if new.ending == EXHAUSTED:
@@ -91,7 +92,7 @@ class Comparison:
     def _try_natively(self, trial: Trial, interpreted: Outcome) -> Diagnostic | None:
         """`interpreted` is as much of BEFORE as the interpreter ran."""
         self._native_trials -= 1
-        self._fuel = FUEL * self._native_trials
+        self._fuel = FUEL if self._native_trials else 0
         old, new = native.run_both(self.before, self.after, trial, self.tolerant)
         old.called = interpreted.called
         if old.ending not in (RETURNED, ASSERTED):

@@ -32,7 +32,7 @@ from loopwright.ir.types import (
     signed,
 )
 
-SIZES = (5, 0, 1, 8, 2, 17, 3, 4, 33, 7, 16, 9)
+SIZES = (5, 8, 1, 4, 2, 17, 3, 0, 33, 7, 16, 9)
 MAX_ELEMENTS = 1 << 28
 
 # How the dynamic sizes and the integer arguments of a trial are chosen.
@@ -163,7 +163,7 @@ def describe(arguments: Sequence[Any]) -> list[str]:
     for position, argument in enumerate(arguments):
         text = str(argument)
         if isinstance(argument, np.ndarray):
-            shown = ", ".join(map(str, argument.flat[:6])) + ", ..." * (argument.size > 6)
+            shown = ", ".join(map(str, argument.flat[:4])) + ", ..." * (argument.size > 4)
             text = f"{argument.dtype}{list(argument.shape)} holding {shown or 'nothing'}"
         lines.append(f"%arg{position} = {text}")
     return lines

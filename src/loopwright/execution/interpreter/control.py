@@ -22,7 +22,8 @@ from loopwright.execution.interpreter.machine import (
     step_for,
 )
 from loopwright.execution.interpreter.memory import dense_strides
-from loopwright.execution.interpreter.operands import map_reader, signed_reader
+from loopwright.execution.interpreter.operands import map_inputs_reader, map_reader, signed_reader
+from loopwright.ir.affine import AffineMap
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.interfaces import Branch, Loop
@@ -123,8 +124,9 @@ def conditional(op: Op, machine: Machine, finish: Jump) -> Exit:
 
 @control_for("affine.if")
 def affine_conditional(op: Any, machine: Machine, finish: Jump) -> Exit:
-    contains, read = op.condition.contains, signed_reader(op.operands)
-    return _choosing(op, machine, finish, lambda frame: 0 if contains(read(frame)) else 1)
+    condition = op.condition
+    read = map_inputs_reader((AffineMap(condition.dims, condition.symbols, condition.constraints), op.operands))
+    return _choosing(op, machine, finish, lambda frame: 0 if condition.contains(read(frame)) else 1)
 
 
 @control_for("scf.index_switch")

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 from loopwright.dialects.arith.base import width_of
 from loopwright.execution.interpreter.machine import Frame
-from loopwright.ir.affine import Dim, Sym
+from loopwright.ir.affine import ADD, MUL, Binary, Dim, Sym
 from loopwright.ir.core import Value
+from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.interfaces import Bound
 
 Reader = Callable[[Frame], list[int]]
@@ -37,5 +38,24 @@ def map_reader(bound: Bound) -> Reader:
     ]
     if len(chosen) == len(map.results):
         return signed_reader(chosen)
-    read = signed_reader(operands)
+    read = map_inputs_reader(bound)
     return lambda frame: map.evaluate(read(frame))
+
+
+def map_inputs_reader(bound: Bound) -> Reader:
+    """Reads the operands of a map, for which each of its divisors must be positive."""
+    map, operands = bound
+    read = signed_reader(operands)
+    parts = [part for result in map.results if result.may_trap for part in reversed(list(result.walk()))]
+    divisors = [part.rhs for part in parts if isinstance(part, Binary) and part.kind not in (ADD, MUL)]
+
+    def checked(frame: Frame) -> list[int]:
+        numbers = read(frame)
+        for divisor in divisors:
+            if (value := divisor.evaluate(numbers, numbers[map.dims :])) <= 0:
+                raise UndefinedBehavior(
+                    f"the affine divisor {value} is negative" if value else "division by zero"
+                )
+        return numbers
+
+    return checked if divisors else read

@@ -7,11 +7,22 @@ from typing import Any
 from loopwright.dialects.evaluation import Evaluator, can_evaluate, evaluator, has_promises, located
 from loopwright.dialects.values import POISON, Poison, PoisonError, from_attribute, normalizer, spread
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, UnsupportedOp, step_for
+from loopwright.execution.interpreter.operands import map_reader
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import LimitError
 from loopwright.ir.floats import fits_double
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import ComplexType, FloatType, TensorType, Type, UnrankedTensorType, VectorType, is_memref
+from loopwright.ir.types import (
+    INDEX,
+    ComplexType,
+    FloatType,
+    TensorType,
+    Type,
+    UnrankedTensorType,
+    VectorType,
+    is_memref,
+    unsigned,
+)
 
 MAX_LANES = 1 << 22
 
@@ -91,6 +102,20 @@ def _masked(op: Op, holder: Any) -> Step:
         frame[op.results[0]] = evaluate(*[frame[operand] for operand in op.operands], mask=frame[holder.mask])
 
     return masked
+
+
+@step_for("affine.apply", "affine.min", "affine.max")
+def affine_arithmetic(op: Any, machine: Machine) -> Step:
+    """As `evaluate`, with the map prepared once."""
+    read, result, pick = map_reader(op.bound), op.result, max if op.name == "affine.max" else min
+
+    def run(frame: Frame) -> None:
+        try:
+            frame[result] = unsigned(pick(read(frame)), INDEX.width)
+        except PoisonError as error:
+            frame[result] = error.poison
+
+    return run
 
 
 @step_for("builtin.unrealized_conversion_cast", "memref.memory_space_cast", "memref.distinct_objects")

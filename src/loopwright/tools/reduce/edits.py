@@ -17,8 +17,9 @@ from loopwright.ir.fields import SEGMENTS, fields_of
 from loopwright.ir.interfaces import Branch, Loop
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import FunctionType
+from loopwright.transforms.cse import eliminate_common
 
-_NUMBER = re.compile(r"(?:(?<![\w%#^@.$+-])|(?<=[\d?]x))\d+(?![\d.]|x[0-9A-F]{2,}\b)")
+_NUMBER = re.compile(r"(?:(?<![\w%#^@.$+-])|(?<=[\d?]x)(?<!\W0x))\d+(?![\d.]|x[0-9A-F]{2,}\b)")
 """A whole number that is a literal or an extent, and not part of a name, a type or a float."""
 
 
@@ -121,6 +122,21 @@ def _take_branch(site: tuple[Any, int]) -> None:
     region.set_blocks([block for block in region.blocks if block.first is not None])
 
 
+def _sole_branches(module: Op) -> list[cf.Branch]:
+    return [op for op in module.find(cf.Branch) if len(op.dest.branches) == 1 and op.dest is not op.block]
+
+
+def _merge_blocks(branch: cf.Branch) -> None:
+    block, build = branch.dest, Builder.before(branch)
+    if block is branch.block or block.parent is None:
+        return
+    build.replace_values(dict(zip(block.args, branch.operands)))
+    for op in block:
+        build.insert(op)
+    branch.erase()
+    block.parent.set_blocks([other for other in block.parent.blocks if other is not block])
+
+
 def _defined_functions(module: Op) -> list[func.Func]:
     return [function for function in module.find(func.Func) if not function.is_declaration]
 
@@ -167,6 +183,8 @@ EDITS = (
     Edit("unused ops", lambda module: [op for op in _nested(module)[::-1] if is_dead(op)], _erase_dead),
     Edit("ops", lambda module: [op for op in _nested(module)[::-1] if not op.traits & Traits.CONSTANT], _erase),
     Edit("branches", _branches, _take_branch),
+    Edit("blocks", _sole_branches, _merge_blocks),
+    Edit("repeated ops", lambda module: [module], eliminate_common),
     Edit("nesting", _regions, _unwrap),
     Edit("arguments", _unused_arguments, _drop_argument),
     Edit("results", _defined_functions, _drop_last_result),
