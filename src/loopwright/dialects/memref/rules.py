@@ -392,7 +392,7 @@ def expand_collapsed(op: ExpandShape, build: Builder) -> Value | None:
 def collapse_through_cast(op: CollapseShape, build: Builder) -> Value | None:
     """collapse(cast(x)) -> cast(collapse(x))"""
     source = _exact_source(op.src)
-    exact = source and collapsed_type(ranked(source), op.reassociation)
+    exact = collapsed_type(ranked(source), op.reassociation) if source else None
     if source is None or exact is None or not can_cast(exact, op.result.type):
         return None
     return _collapse(build, source, op.reassociation, op.result.type)

@@ -148,7 +148,7 @@ class Reduction(Combining):
             raise self.error(f"unsupported reduction rank: {rank}")
         self.verify_reduction_kind()
 
-    def evaluate(self, vector: Lanes, *acc: Any, mask: Lanes | None = None) -> Any:
+    def evaluate(self, vector: Lanes, *acc: Any, mask: Lanes | None = None) -> Any:  # type: ignore[override]
         count = len(vector) if fixed_shape(self.vector) else 1
         terms = [*acc, *(vector[lane] for lane in range(count) if mask is None or mask[lane])]
         return reduce(self.combine, terms) if terms else self.neutral_element
@@ -187,7 +187,7 @@ class MultiDimReduction(Combining):
         kept, shape = self.kept_dimensions, fixed_shape(self.dest)
         return [lane_at([point[dimension] for dimension in kept], shape) for point in points(fixed_shape(self.source))]
 
-    def evaluate(self, source: Lanes, acc: Any, *, mask: Lanes | None = None) -> Any:
+    def evaluate(self, source: Lanes, acc: Any, *, mask: Lanes | None = None) -> Any:  # type: ignore[override]
         totals = list(as_lanes(acc, self.acc))
         for lane, target in enumerate(self.result_lanes()):
             if mask is None or mask[lane]:
@@ -237,7 +237,7 @@ class OuterProduct(Combining):
         if self.combiner is None:
             raise self.error("unsupported outerproduct type")
 
-    def evaluate(self, lhs: Lanes, rhs: Any, acc: Lanes | None = None, *, mask: Lanes | None = None) -> Lanes:
+    def evaluate(self, lhs: Lanes, rhs: Any, acc: Lanes | None = None, *, mask: Lanes | None = None) -> Lanes:  # type: ignore[override]
         pairs = [(left, right) for left in lhs for right in as_lanes(rhs, self.rhs)]
         if acc is None:
             return tuple(self.multiply(*pair) for pair in pairs)
@@ -349,7 +349,7 @@ class Contraction(Combining):
             for point in points(self.mask_type.shape)
         ]
 
-    def evaluate(self, lhs: Lanes, rhs: Lanes, acc: Any, *, mask: Lanes | None = None) -> Any:
+    def evaluate(self, lhs: Lanes, rhs: Lanes, acc: Any, *, mask: Lanes | None = None) -> Any:  # type: ignore[override]
         narrow, wide = self.lhs.type.scalar, self.acc.type.scalar
         if not isinstance(narrow, FloatType):
             lhs, rhs = (tuple(unsigned(signed(x, bit_width(narrow)), bit_width(wide)) for x in v) for v in (lhs, rhs))

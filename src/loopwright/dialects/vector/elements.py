@@ -8,7 +8,7 @@ from operator import add
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.dialects.memref.common import require
-from loopwright.dialects.memref.mixed import Mixed, dynamic_part, merge, static_part
+from loopwright.dialects.memref.mixed import Mixed, dynamic_part, folded, merge, static_part
 from loopwright.dialects.memref.reshapes import INTEGER_ARRAY
 from loopwright.dialects.vector.common import (
     ANY_VECTOR,
@@ -84,8 +84,8 @@ class _Positioned(PureOp):
         """Make the constant subscripts that are in range static."""
         old = self.position
         new = [
-            entry.constant if isinstance(entry, Value) and entry.constant in range(size) else entry
-            for entry, size in zip(old, vector_type(whole).shape)
+            known if isinstance(known, int) and known < size else entry
+            for entry, known, size in zip(old, folded(old, 0), vector_type(whole).shape)
         ]
         if new == old:
             return False
