@@ -93,7 +93,7 @@ class _Hoisting:
         touches = list(memory.touches(op))
         if effects & ~_MOVABLE or not all(isinstance(inner, Access) for inner, _, _ in touches):
             return "it has effects that must happen in every iteration"
-        if op.find(affine.Prefetch) or op.find(memref.Prefetch):
+        if any(isinstance(inner, affine.Prefetch | memref.Prefetch) for inner in op.walk()):
             return "a prefetch is of use only where it stands"
         if reason := self.policy(op):
             return reason

@@ -62,7 +62,7 @@ def copy_ops(build: Builder, ops: Iterable[Op], mapping: dict[Value, Value]) -> 
 
 def continue_in_copy(loop: CountedT) -> CountedT:
     """Insert a copy after the loop that carries on from its results. The caller divides the iterations."""
-    copy = Builder.after(loop).clone(loop)
+    copy: CountedT = Builder.after(loop).clone(loop)
     Builder.after(loop).replace_values(dict(zip(loop.results, copy.results)))
     copy.set_operands([*copy.operands[: len(copy.operands) - len(loop.results)], *loop.results])
     return copy

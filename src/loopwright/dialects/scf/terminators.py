@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.scf.checks import require_one_block
-from loopwright.ir.constraints import BOOL
 from loopwright.ir.core import Block, Op
 from loopwright.ir.fields import Bodies, Body, Operand, Operands
 from loopwright.ir.traits import Effects, Traits
+from loopwright.ir.types import I1
 
 if TYPE_CHECKING:
     from loopwright.syntax.op_parser import OpParser
@@ -36,7 +36,7 @@ class Condition(Op):
     traits = Traits.TERMINATOR
     effects = Effects.NONE
     parents = ("scf.while",)
-    condition, args = Operand(BOOL), Operands()
+    condition, args = Operand(I1), Operands()
 
 
 class Reduce(Op):

@@ -20,4 +20,4 @@ def hoist_from_affine_loops(func: Func, cx: Context) -> None:
 
 def _reason_to_stay(op: Op) -> str | None:
     foreign = next((loop for loop in op.find(Loop) if not loop.name.startswith("affine.")), None)
-    return foreign and f"{describe(foreign)} is not an affine loop"
+    return f"{describe(foreign)} is not an affine loop" if foreign else None

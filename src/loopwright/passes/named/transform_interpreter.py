@@ -29,7 +29,7 @@ def interpret_schedule(
     if entry is None:
         raise PassError(f"could not find a nested named sequence with name: {entry_point}", root.loc)
     payload = _tagged(root, debug_payload_root_tag) if debug_payload_root_tag else root
-    arguments = [[payload], *(_bound(payload, text) for text in debug_bind_trailing_args)]
+    arguments: list[list[Item]] = [[payload], *(_bound(payload, text) for text in debug_bind_trailing_args)]
     if len(arguments) != len(entry.function_type.inputs):
         counts = f"{len(entry.function_type.inputs) - 1} extra value bindings, but {len(arguments) - 1}"
         raise PassError(f"operation expects {counts} were provided to the interpreter", entry.loc)
