@@ -186,3 +186,32 @@ def test_only_flags_allow_fused_multiply_add():
     near = 1 + 2**-30
     assert jit.compile(text.replace("FLAGS", ""), 0).f(near, near, -1 - 2**-29) == 0
     assert "contract" in jit.compile(text.replace("FLAGS", "fastmath<contract>"), 0).listing("llvm")
+
+
+@pytest.mark.parametrize(("width", "lanes"), [(32, 0), (32, 8), (64, 0), (64, 8), (128, 0)])
+def test_division_by_a_number_that_a_loop_keeps(width, lanes):
+    scalar, generator = f"i{width}", random.Random(width)
+    type, lines = f"vector<{lanes}x{scalar}>" if lanes else scalar, []
+    for name, source in product(("divui", "remui", "divsi", "remsi"), ("d", "wide", "constant")):
+        spread = f"vector.broadcast %{source} : {scalar} to {type}" if lanes else f"arith.ori %{source}, %{source} : {type}"
+        lines.append(f"""func.func @{name}_{source}(%x: {type}, %d: {scalar}) -> {type} {{
+          %small = arith.trunci %d : {scalar} to i20
+          %wide = arith.extsi %small : i20 to {scalar}
+          %constant = arith.constant -1000003 : {scalar}
+          %divisor = {spread}
+          %out = memref.alloca() : memref<{type}>
+          affine.parallel (%i) = (0) to (1) {{
+            %result = arith.{name} %x, %{"divisor" if lanes else source} : {type}
+            memref.store %result, %out[] : memref<{type}>
+          }}
+          %result = memref.load %out[] : memref<{type}>
+          return %result : {type}
+        }}""")
+    twins = Twins("\n".join(lines), threads=2)
+
+    def draw():
+        return generator.choice([*integers(width), *(generator.getrandbits(generator.randrange(width)) for _ in range(9))])
+
+    for name in twins.library:
+        calls = [([draw() for _ in range(lanes)] or draw(), draw()) for _ in range(40)]
+        twins.agree_where_defined(name, calls)

@@ -71,7 +71,7 @@ ACCESSES = [
     ("vector.transfer_read %a[%i, %j], %b : M, vector<T>", "M T", "vector<T>"),
     (f"vector.transfer_read %a[%i, %j], %b, %c {{{TRANSPOSED}}} : M, <6x4>", "M T <4x6xi1>", "<6x4>"),
     (f"vector.transfer_read %a[%i, %j], %b {{in_bounds = [true, false], {REPEATED}}} : M, <2x6>", "M T", "<2x6>"),
-    ("vector.mask %c, %d { vector.transfer_read %a[%i, %j], %b : M, <4> } : <4xi1> -> <4>", "M T <4xi1> <4>", "<4>"),
+    ("vector.mask %c { vector.transfer_read %a[%i, %j], %b : M, <4> } : <4xi1> -> <4>", "M T <4xi1>", "<4>"),
     ("vector.transfer_write %b, %a[%i, %j] {in_bounds = [true, true]} : <2x3>, M", "M <2x3>", ""),
     (f"vector.transfer_write %b, %a[%i, %j], %c {{{TRANSPOSED}}} : <6x4>, M", "M <6x4> <4x6xi1>", ""),
 ]

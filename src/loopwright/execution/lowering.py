@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from loopwright.dialects import builtin, func
 from loopwright.execution import toolchain
@@ -29,7 +28,7 @@ def private_copy(source: str | builtin.Module, name: str) -> builtin.Module:
 
 
 def optimize(module: builtin.Module, level: int, machine: Machine, fast_math: bool) -> None:
-    if level and find_spec("loopwright.optimizer.levels"):
+    if level:
         from loopwright.optimizer import levels
 
         levels.optimize(module, level, machine, fast_math, Remarks())

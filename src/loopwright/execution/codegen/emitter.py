@@ -17,6 +17,7 @@ from loopwright.ir.locations import UNKNOWN
 from loopwright.ir.types import MemRefType
 
 if TYPE_CHECKING:
+    from loopwright.execution.codegen.division import Divisor
     from loopwright.execution.codegen.unit import Unit
 
 Parts = Sequence[Reg]
@@ -65,6 +66,7 @@ class Emitter:
         self.values: dict[Value, Parts] = outer.values if outer else {}
         self.roots: dict[Reg, bool] = outer.roots if outer else {}  # whole buffers, and whether each is unaliased
         self.joins: dict[Block, Join] = {}
+        self.divisors: dict[Op, Divisor] = {}
         self.vector_accesses = 0
         self._scope_tokens: dict[Op, Reg] = {}
         self._unwind = self.code.new_label()

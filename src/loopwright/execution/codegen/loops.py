@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from loopwright.execution.codegen.code import LONG, POINTER, VOID, Code, CountedLoop, Reg, long
+from loopwright.execution.codegen.division import prepare_divisors
 from loopwright.execution.codegen.emitter import CONTEXT, Emitter, Parts, Steps
 from loopwright.execution.codegen.indexing import combine, extreme
 from loopwright.execution.codegen.unit import may_fail
@@ -41,8 +42,10 @@ def ranges_of(emitter: Emitter, loop: Loop) -> list[Range]:
     ]
 
 
-def nest(emitter: Emitter, ranges: Sequence[Range], initial: Parts, body: Iteration, is_signed: bool = True) -> Steps:
-    """Loops in one another, which carry values through all their iterations in order."""
+def nest(emitter: Emitter, op: Loop | None, ranges: Sequence[Range], initial: Parts, body: Iteration, is_signed: bool = True) -> Steps:
+    """Loops in one another, which carry values through all their iterations in order. `op` has the body."""
+    if op is not None:
+        prepare_divisors(emitter, op)
     loops, carried, accesses = [], initial, emitter.vector_accesses
     for bounds in ranges:
         loops.append(CountedLoop(emitter.code, *bounds, carried, is_signed))
@@ -65,7 +68,7 @@ def sequential(emitter: Emitter, loop: Loop, ranges: Sequence[Range]) -> Steps:
     def body(indices: Parts, carried: Parts) -> Steps:
         return emitter.block(loop.body, [*indices, *carried])
 
-    return nest(emitter, ranges, emitter.each(loop.initial_values), body)
+    return nest(emitter, loop, ranges, emitter.each(loop.initial_values), body)
 
 
 def parallel(emitter: Emitter, loop: Loop) -> Steps:
@@ -112,7 +115,7 @@ def _chunk(worker: Emitter, loop: Loop, ranges: Sequence[Range], trips: Parts, b
 
     def run_row(outer: Parts, first: Reg, limit: Reg) -> Steps:
         part = Range(last.at(code, first), last.at(code, limit), last.step)
-        return nest(worker, [part], (), lambda inner, _: worker.block(loop.body, [*outer, *inner]))
+        return nest(worker, loop, [part], (), lambda inner, _: worker.block(loop.body, [*outer, *inner]))
 
     def clip_row(row: Parts, _: Parts) -> Steps:
         outer, rest, start = [], row[0], code.multiply(row[0], width)
@@ -125,7 +128,7 @@ def _chunk(worker: Emitter, loop: Loop, ranges: Sequence[Range], trips: Parts, b
     if len(ranges) == 1:
         return run_row((), begin, end)
     rows = Range(code.binary("udiv", begin, width), code.add(code.binary("udiv", code.add(end, -1), width), 1), long(1))
-    return nest(worker, [rows], (), clip_row)
+    return nest(worker, None, [rows], (), clip_row)
 
 
 def _unaliased(emitter: Emitter, inner: Sequence[Op], captured: Parts) -> set[Reg]:

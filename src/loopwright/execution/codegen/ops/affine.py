@@ -54,7 +54,7 @@ def parallel(e: Emitter, op: affine.Parallel) -> Steps:
         return [memref.reduce_by_kind(e.code, *how, *pair) for how, pair in zip(reductions, zip(totals, terms))]
 
     initial = [number(neutral_element(kind, type.scalar), type) for kind, type in reductions]
-    return loops.nest(e, loops.ranges_of(e, op), initial, body)
+    return loops.nest(e, op, loops.ranges_of(e, op), initial, body)
 
 
 @emits(affine.Prefetch)

@@ -7,6 +7,7 @@ import math
 from loopwright.dialects import arith
 from loopwright.execution.codegen import scalars
 from loopwright.execution.codegen.code import FALSE, Code, Reg
+from loopwright.execution.codegen.division import divide
 from loopwright.execution.codegen.emitter import Emitter, Parts, emits
 from loopwright.execution.codegen.narrow import from_integer, is_narrow, narrow, widen
 from loopwright.execution.codegen.values import kind_of
@@ -17,6 +18,8 @@ from loopwright.ir.types import F32, F64, Type, is_memref
 
 @emits(*scalars.NAMES)
 def elementwise(e: Emitter, op: Op) -> Reg:
+    if op in e.divisors:
+        return divide(e.code, op, e.one(op.operands[0]), e.divisors[op])
     return scalars.compute(e.code, op.name, op.results[0].type.scalar, e.each(op.operands), scalars.flags_of(op))
 
 

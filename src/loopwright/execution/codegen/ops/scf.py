@@ -22,7 +22,7 @@ def counted(e: Emitter, op: scf.For) -> Steps:
     def body(indices: Parts, carried: Parts) -> Steps:
         return e.block(op.body, [code.resize(indices[0], width), *carried])
 
-    return loops.nest(e, [loops.Range(*bounds)], e.each(op.initial_values), body, is_signed)
+    return loops.nest(e, op, [loops.Range(*bounds)], e.each(op.initial_values), body, is_signed)
 
 
 @emits(scf.Parallel, scf.Forall)
@@ -39,7 +39,7 @@ def parallel(e: Emitter, op: scf.Parallel | scf.Forall) -> Steps:
             totals += yield from e.block(region.entry, [*total, *term])
         return totals
 
-    return loops.nest(e, loops.ranges_of(e, op), e.each(op.initial_values), body)
+    return loops.nest(e, op, loops.ranges_of(e, op), e.each(op.initial_values), body)
 
 
 def alternatives(e: Emitter, op: Op, labels: Sequence[str], regions: Sequence[Region]) -> Steps:
