@@ -1,7 +1,8 @@
 """Every pass and transform op on loops keeps the results of random programs, and really changes many."""
 
 import pytest
-from scf_programs import argument_sets, program, schedule
+
+from support.structured import argument_sets, program, schedule
 
 SEEDS = 12
 SCF = ("scf_for", "scf_for", "narrow_for")

@@ -1,9 +1,9 @@
 import pytest
-from scf_programs import program, schedule
 
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.syntax.parser import parse_module
 from loopwright.syntax.printer import to_text
+from support.structured import program, schedule
 
 RARE_FORMS = """
 func.func @f(%n: index, %x: i32, %t: tensor<4xf32>, %c: i1) {

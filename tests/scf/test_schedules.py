@@ -1,7 +1,7 @@
 import pytest
-from scf_programs import schedule
 
 from loopwright.ir.diagnostics import PassError
+from support.structured import schedule
 
 INTERPRET = "--transform-interpreter"
 PAYLOAD = """
