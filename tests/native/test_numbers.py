@@ -193,7 +193,9 @@ def test_division_by_a_number_that_a_loop_keeps(width, lanes):
     scalar, generator = f"i{width}", random.Random(width)
     type, lines = f"vector<{lanes}x{scalar}>" if lanes else scalar, []
     for name, source in product(("divui", "remui", "divsi", "remsi"), ("d", "wide", "constant")):
-        spread = f"vector.broadcast %{source} : {scalar} to {type}" if lanes else f"arith.ori %{source}, %{source} : {type}"
+        spread = (
+            f"vector.broadcast %{source} : {scalar} to {type}" if lanes else f"arith.ori %{source}, %{source} : {type}"
+        )
         lines.append(f"""func.func @{name}_{source}(%x: {type}, %d: {scalar}) -> {type} {{
           %small = arith.trunci %d : {scalar} to i20
           %wide = arith.extsi %small : i20 to {scalar}
@@ -210,7 +212,9 @@ def test_division_by_a_number_that_a_loop_keeps(width, lanes):
     twins = Twins("\n".join(lines), threads=2)
 
     def draw():
-        return generator.choice([*integers(width), *(generator.getrandbits(generator.randrange(width)) for _ in range(9))])
+        return generator.choice(
+            [*integers(width), *(generator.getrandbits(generator.randrange(width)) for _ in range(9))]
+        )
 
     for name in twins.library:
         calls = [([draw() for _ in range(lanes)] or draw(), draw()) for _ in range(40)]

@@ -43,7 +43,8 @@ def test_loops_and_branches():
         %next = arith.addi %s, %term : index
         affine.yield %next : index
       }}
-      %totals:2 = affine.parallel (%i, %j) = (0, 1) to (symbol(%n), 6) step (1, 2) reduce ("addf", "maxs") -> (f32, index) {{
+      %totals:2 = affine.parallel (%i, %j) = (0, 1) to (symbol(%n), 6) step (1, 2)
+          reduce ("addf", "maxs") -> (f32, index) {{
         %k = arith.index_cast %j : index to i32
         %x = arith.sitofp %k : i32 to f32
         %y = math.sqrt %x : f32
@@ -132,7 +133,8 @@ def test_blocks_and_calls():
 
 def test_views():
     strided = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
-    twins = Twins(f"""func.func @slices(%m: memref<?x6xf32>, %n: index) -> ({strided}, memref<2xf32, strided<[6], offset: 3>>) {{
+    twins = Twins(f"""func.func @slices(%m: memref<?x6xf32>, %n: index)
+        -> ({strided}, memref<2xf32, strided<[6], offset: 3>>) {{
       %part = memref.subview %m[1, %n][%n, 2][1, %n] : memref<?x6xf32> to memref<?x2xf32, strided<[6, ?], offset: ?>>
       %any = memref.cast %part : memref<?x2xf32, strided<[6, ?], offset: ?>> to memref<*xf32>
       %back = memref.cast %any : memref<*xf32> to {strided}
@@ -244,6 +246,21 @@ def test_globals_keep_their_state():
     assert library.take() == -9
     del library
     assert (total.item(), steps.tolist()) == (98, [5, -7])
+
+
+def test_every_spelling_of_constant_data():
+    text = """memref.global constant @blob : memref<2xi16> = dense_resource<blob>
+    memref.global @few : memref<2x2xf32> = sparse<[[1, 0]], [2.5]>
+    func.func @f() -> (memref<2xi16>, memref<2x2xf32>, memref<2xi1>) {
+      %blob = memref.get_global @blob : memref<2xi16>
+      %few = memref.get_global @few : memref<2x2xf32>
+      %flags = arith.constant dense<true> : memref<2xi1>
+      return %blob, %few, %flags : memref<2xi16>, memref<2x2xf32>, memref<2xi1>
+    }
+    {-# dialect_resources: { builtin: { blob: "0x020000000100FFFF" } } #-}"""
+    assert [array.tolist() for array in jit.compile(text, 0).f()] == [[1, -1], [[0, 0], [2.5, 0]], [True, True]]
+    with pytest.raises(Error, match="the data of the resource 'blob' is not in the file"):
+        jit.compile(text.partition("{-#")[0], 0)
 
 
 def test_deep_nesting():

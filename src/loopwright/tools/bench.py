@@ -45,6 +45,8 @@ def execute(options: argparse.Namespace) -> int:
     print(f"speed-up: {before.seconds / after.seconds:.1f}x")
     verdict, agrees = _compare(before.outputs, after.outputs, options.fast_math or _approximates(invocation))
     print(f"results: {verdict}")
+    if not agrees:
+        print("If these arguments make the program undefined, `loopwright run --interpret` shows where.")
     return 0 if agrees else 1
 
 

@@ -104,7 +104,13 @@ def record(kinds: Iterable[Kind]) -> Kind:
 
 
 def returned_kind(kinds: Sequence[Kind]) -> Kind:
-    return record(kinds) if kinds else VOID
+    return record(map(_returnable, kinds)) if kinds else VOID
+
+
+def _returnable(kind: Kind) -> Kind:
+    """LLVM 22 garbles some returned vectors of odd-width integers, such as `<24 x i7>`."""
+    is_odd = kind.lanes and not kind.is_float and kind.width.bit_count() > 1
+    return kind.integers(1 << kind.width.bit_length()) if is_odd else kind
 
 
 def quoted(data: bytes) -> str:
@@ -325,8 +331,14 @@ class Code:
 
     def give_back(self, results: Sequence[Reg]) -> Kind:
         """Return from one of our own functions. Gives its result type."""
-        self.do(f"ret {self.pack(results)}" if results else "ret void")
+        fields = [self.cast("zext", result, _returnable(result.kind)) for result in results]
+        self.do(f"ret {self.pack(fields)}" if results else "ret void")
         return returned_kind([result.kind for result in results])
+
+    def call_own(self, callee: str, arguments: Sequence[Reg], results: Sequence[Kind], traits: str = "") -> list[Reg]:
+        """Call one of our own functions."""
+        fields = self.unpack(self.invoke(returned_kind(results), callee, arguments, traits), map(_returnable, results))
+        return [self.cast("trunc", field, kind) for field, kind in zip(fields, results)]
 
     def switch(self, selector: Reg, cases: Iterable[int]) -> list[str]:
         """Branch on a number. Gives the labels to start: the default's, then each case's."""

@@ -40,7 +40,9 @@ def _pays(op: Op) -> bool:
     kind, constant = kind_of(op.results[0].type), uniform(op.operands[1])
     if constant is None:
         return kind.width in (32, 64, 128)
-    return abs(signed(constant, kind.width)).bit_count() > 1 and (kind.width == 128 or (kind.width == 64 and kind.lanes > 2))
+    return abs(signed(constant, kind.width)).bit_count() > 1 and (
+        kind.width == 128 or (kind.width == 64 and kind.lanes > 2)
+    )
 
 
 def _splat_source(value: Value) -> Value | None:

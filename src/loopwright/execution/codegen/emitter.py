@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from loopwright.execution.codegen.code import LONG, POINTER, VOID, Code, Join, Kind, Reg, long, returned_kind
+from loopwright.execution.codegen.code import LONG, POINTER, VOID, Code, Join, Kind, Reg, long
 from loopwright.execution.codegen.values import Descriptor, all_kinds, grouped, settled
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.diagnostics import Error, ExecutionError
@@ -175,10 +175,10 @@ class Emitter:
         self.code.leave_if(self.code.compare("ne", failure, 0), self._unwind)
 
     def call(self, callee: str, arguments: Parts, results: Sequence[Kind], may_fail: bool = True) -> list[Reg]:
-        returned = self.code.invoke(returned_kind(results), callee, [CONTEXT, *arguments])
+        returned = self.code.call_own(callee, [CONTEXT, *arguments], results)
         if may_fail:
             self.leave_if_failed()
-        return self.code.unpack(returned, results)
+        return returned
 
 
 def _reverse_postorder(region: Region) -> list[Block]:

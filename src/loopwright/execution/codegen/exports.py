@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopwright.dialects import func
 from loopwright.execution.codegen.c_interface import Parameters, call_c
-from loopwright.execution.codegen.code import INT, LONG, NULL, POINTER, VOID, Code, Reg, long, returned_kind
+from loopwright.execution.codegen.code import INT, LONG, NULL, POINTER, VOID, Code, Reg, long
 from loopwright.execution.codegen.emitter import CONTEXT
 from loopwright.execution.codegen.unit import External, Unit, has_c_interface, identifier, may_fail
 from loopwright.execution.codegen.values import all_kinds, grouped
@@ -79,13 +79,13 @@ def _export(unit: Unit, function: func.Func, prototype: Prototype) -> None:
     for offset in range(0, CONTEXT_BYTES, WORD):
         code.store(long(unit.assembly.machine.threads if offset == WORD else 0), code.advance(context, offset))
     kinds, (callee, _) = all_kinds(types), unit.function(function)
-    returned = code.invoke(returned_kind(kinds), callee.name, [context, *parameters.arguments], "noinline")
+    returned = code.call_own(callee.name, [context, *parameters.arguments], kinds, "noinline")
     if unit.failures and may_fail(function):
         failure = code.load(LONG, context)
         with code.when(code.compare("ne", failure, 0)):
             code.invoke(VOID, "@lw.fail", [failure])
     results: list[Reg] = []
-    for type, parts in zip(types, grouped(code.unpack(returned, kinds), types)):
+    for type, parts in zip(types, grouped(returned, types)):
         is_listed = isinstance(type, MemRefType) and not unit.stores_memrefs
         results += [code.call(POINTER, "lw.disown", context, parts[0]), *parts[1:]] if is_listed else parts
     if "lw.allocate" in unit.assembly.declarations:

@@ -42,7 +42,9 @@ def ranges_of(emitter: Emitter, loop: Loop) -> list[Range]:
     ]
 
 
-def nest(emitter: Emitter, op: Loop | None, ranges: Sequence[Range], initial: Parts, body: Iteration, is_signed: bool = True) -> Steps:
+def nest(
+    emitter: Emitter, op: Loop | None, ranges: Sequence[Range], initial: Parts, body: Iteration, is_signed: bool = True
+) -> Steps:
     """Loops in one another, which carry values through all their iterations in order. `op` has the body."""
     if op is not None:
         prepare_divisors(emitter, op)

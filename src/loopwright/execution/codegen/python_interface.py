@@ -9,7 +9,7 @@ from itertools import combinations
 from loopwright.dialects import func
 from loopwright.execution.arguments import Signature
 from loopwright.execution.codegen.c_interface import call_c
-from loopwright.execution.codegen.code import INT, LONG, NULL, POINTER, VOID, Code, Join, Kind, Reg, long, returned_kind
+from loopwright.execution.codegen.code import INT, LONG, NULL, POINTER, VOID, Code, Join, Kind, Reg, long
 from loopwright.execution.codegen.emitter import CONTEXT, Parts
 from loopwright.execution.codegen.unit import External, Unit
 from loopwright.execution.codegen.values import Descriptor, all_kinds, grouped, is_row_major, load_value, store_value
@@ -52,8 +52,8 @@ def _entry(unit: Unit, name: str, callee: Reg, signature: Signature) -> None:
     code, kinds = Code(unit.assembly), all_kinds(signature.results)
     offsets = frame_offsets([*signature.inputs, *signature.results])
     arguments = _read(code, CONTEXT, offsets, signature.inputs)
-    returned = code.invoke(returned_kind(kinds), callee.name, [CONTEXT, *arguments], "noinline")
-    _write(code, CONTEXT, offsets[len(signature.inputs) :], signature.results, code.unpack(returned, kinds))
+    returned = code.call_own(callee.name, [CONTEXT, *arguments], kinds, "noinline")
+    _write(code, CONTEXT, offsets[len(signature.inputs) :], signature.results, returned)
     if not any(map(is_memref, signature.results)):  # otherwise Python first takes the blocks that are returned
         code.call(VOID, "lw.finish", CONTEXT)
     code.do("ret void")

@@ -9,9 +9,9 @@ from loopwright.execution.codegen import narrow
 from loopwright.execution.codegen.code import FALSE, Code, Reg
 from loopwright.execution.codegen.indexing import ceil_divide, floor_divide
 from loopwright.execution.codegen.values import kind_of
-from loopwright.ir.attributes import Attribute, DenseElementsAttr, FloatAttr, IntegerAttr
+from loopwright.execution.elements import as_dense
+from loopwright.ir.attributes import Attribute, FloatAttr, IntegerAttr
 from loopwright.ir.core import Op
-from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.floats import to_bits
 from loopwright.ir.types import FloatType, Type, bit_width, signed
 
@@ -126,8 +126,6 @@ def constant(attribute: Attribute, type: Type) -> Reg:
         return kind.bits([signed(attribute.value, kind.width)])
     if isinstance(attribute, FloatAttr):
         return kind.bits([attribute.bits])
-    if not isinstance(attribute, DenseElementsAttr):
-        raise ExecutionError("a constant of this form cannot be compiled")
-    data, size = attribute.data, -(-kind.width // 8)
+    data, size = as_dense(attribute).data, -(-kind.width // 8)
     lanes = [int.from_bytes(data[start : start + size], "little") for start in range(0, len(data), size)]
     return kind.bits([signed(lane, kind.width) for lane in lanes])

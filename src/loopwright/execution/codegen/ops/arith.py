@@ -7,6 +7,7 @@ import math
 from loopwright.dialects import arith
 from loopwright.execution.codegen import scalars
 from loopwright.execution.codegen.code import FALSE, Code, Reg
+from loopwright.execution.codegen.data import global_buffer
 from loopwright.execution.codegen.division import divide
 from loopwright.execution.codegen.emitter import Emitter, Parts, emits
 from loopwright.execution.codegen.narrow import from_integer, is_narrow, narrow, widen
@@ -24,8 +25,9 @@ def elementwise(e: Emitter, op: Op) -> Reg:
 
 
 @emits("arith.constant", "index.constant", "index.bool.constant")
-def constant(e: Emitter, op: Op) -> Reg:
-    return scalars.constant(op.attrs["value"], op.results[0].type)
+def constant(e: Emitter, op: Op) -> Reg | Parts:
+    type = op.results[0].type
+    return global_buffer(e, op, type) if is_memref(type) else scalars.constant(op.attrs["value"], type)
 
 
 @emits(arith.CmpI)

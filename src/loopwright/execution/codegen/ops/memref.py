@@ -25,7 +25,7 @@ from loopwright.execution.codegen.code import (
     long,
     record,
 )
-from loopwright.execution.codegen.data import global_address
+from loopwright.execution.codegen.data import global_buffer
 from loopwright.execution.codegen.emitter import CONTEXT, Emitter, Parts, Steps, emits
 from loopwright.execution.codegen.indexing import address_of, apply_map
 from loopwright.execution.codegen.scalars import compute
@@ -157,10 +157,7 @@ def allocation_scope(e: Emitter, op: memref.AllocaScope) -> Steps:
 
 @emits(memref.GetGlobal)
 def get_global(e: Emitter, op: memref.GetGlobal) -> Parts:
-    symbol, type = e.unit.symbol(op, op.global_name), op.result.type
-    assert isinstance(symbol, memref.Global) and isinstance(type, MemRefType)
-    sizes = e.indices(type.shape)
-    return Descriptor(NULL, global_address(e.unit, symbol), long(0), sizes, row_major(e.code, sizes)).parts
+    return global_buffer(e, e.unit.symbol(op, op.global_name), op.result.type)
 
 
 def move(code: Code, source: Reg, target: Reg, count: Reg, element: Type) -> None:
