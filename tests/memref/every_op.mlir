@@ -89,3 +89,8 @@ func.func @vectors(%a: memref<4x8xf32>, %i: index, %x: f32, %v: vector<4xf32>, %
   vector.print punctuation <open>
   return
 }
+func.func @tensors(%t: tensor<?xf32>, %i: index, %x: f32) -> tensor<?xf32> {
+  %0 = vector.transfer_read %t[%i], %x : tensor<?xf32>, vector<4xf32>
+  %1 = vector.transfer_write %0, %t[%i] : vector<4xf32>, tensor<?xf32>
+  return %1 : tensor<?xf32>
+}

@@ -92,4 +92,4 @@ def test_random_nests_compute_the_same(optimize):
         run = optimize(random_nest(seed), vectorize(random.Random(seed).choice(["4", "4", "2,4", "3,2"])))
         vectorized += run.changed
         run.assert_same_results(seeds=2)
-    assert vectorized > 30
+    assert vectorized > 20

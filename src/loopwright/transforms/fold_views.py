@@ -39,7 +39,7 @@ def access_through_view(op: Access, build: Builder) -> bool:
 def transfer_through_view(op: vector.Transfer, build: Builder) -> bool:
     """The same for a transfer, unless it relies on the edges of the view."""
     view, axes = op.buffer.op, op.axes
-    if not isinstance(view, _FOLDED) or not all(safe or axis is None for safe, axis in zip(op.in_bounds, axes)):
+    if not isinstance(view, _FOLDED) or not op.stays_inside:
         return False
     moving = sorted(axis for axis in axes if axis is not None)
     behind = _dimensions_behind(view, moving)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.dialects import arith, vector
-from loopwright.ir.attributes import FloatAttr, IntegerAttr
+from loopwright.dialects.values import uniform
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.traits import Effects, Traits
@@ -48,11 +48,9 @@ class Widener:
         scalar = self.scalar(value)
         place = self.broadcast_place(scalar, build)
         if (scalar, place.block) not in self._broadcasts:
-            type, attribute = self.type(scalar.type), scalar.attribute
+            type, number = self.type(scalar.type), uniform(scalar)
             self._broadcasts[scalar, place.block] = (
-                place.constant(attribute, type)
-                if isinstance(attribute, (IntegerAttr, FloatAttr))
-                else place.value(vector.Broadcast, scalar, vector=type)
+                place.value(vector.Broadcast, scalar, vector=type) if number is None else place.constant(number, type)
             )
         return self._broadcasts[scalar, place.block]
 

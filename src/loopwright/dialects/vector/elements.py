@@ -175,7 +175,7 @@ class Insert(_Positioned):
         lanes = self.lane_range(self.dest, position)
         return dest[: lanes.start] + as_lanes(value, self.value_to_store) + dest[lanes.stop :]
 
-    def fold(self) -> Value | bool:
+    def fold(self) -> Value | bool | None:
         stored, inner = self.value_to_store, self.dest.op
         if stored.type is self.dest.type:
             return stored
@@ -184,7 +184,7 @@ class Insert(_Positioned):
         if isinstance(inner, Insert) and inner.position == self.position:
             self.dest = inner.dest
             return True
-        return self.fold_position(self.dest)
+        return self.fold_position(self.dest) or None
 
 
 class FromElements(PureOp):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from loopwright.dialects.memref.common import element_of
 from loopwright.dialects.vector.accesses import READS, WRITES, VectorAccess
 from loopwright.dialects.vector.common import (
     ANY_VECTOR,
@@ -22,10 +21,11 @@ from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.attributes import ArrayAttr, Attribute, IntegerAttr
 from loopwright.ir.builder import make
 from loopwright.ir.codecs import BOOL, MAP
-from loopwright.ir.constraints import MEMREF
-from loopwright.ir.fields import Codec, Operand, Operands, OptionalOperand, Property, Result
+from loopwright.ir.constraints import instance_of
+from loopwright.ir.core import Value
+from loopwright.ir.fields import Codec, Operand, Operands, OptionalOperand, Property, Result, Results
 from loopwright.ir.traits import Effects
-from loopwright.ir.types import I1, INDEX, MemRefType, Type, VectorType
+from loopwright.ir.types import I1, INDEX, MemRefType, ShapedType, TensorType, Type, VectorType
 
 if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
@@ -40,12 +40,15 @@ _FLAGS: Codec[list[bool]] = Codec(
 )
 
 
-def transfer_rank(buffer: MemRefType, type: VectorType) -> int:
+_ARRAY = instance_of("memref or ranked tensor of any type values", MemRefType, TensorType)
+
+
+def transfer_rank(buffer: ShapedType, type: VectorType) -> int:
     """The dimensions of the vector that run across elements; the others lie within an element that is a vector."""
     return type.rank - (buffer.element.rank if isinstance(buffer.element, VectorType) else 0)
 
 
-def minor_identity(buffer: MemRefType, type: VectorType) -> AffineMap | None:
+def minor_identity(buffer: ShapedType, type: VectorType) -> AffineMap | None:
     """The default `permutation_map`: the vector runs along the innermost dimensions."""
     if not buffer.rank and type.shape == (1,) and buffer.element is type.element:
         return AffineMap.constant(0)
@@ -68,6 +71,7 @@ class Transfer(VectorAccess, Maskable):
     """Dimension `i` of the vector runs along the buffer's dimension `axes[i]`, or is a broadcast if that is None.
 
     A lane past the end of such a dimension is skipped, unless `in_bounds[i]` promises that there is none.
+    `memref` may be a tensor too: the op is then pure, and a write gives the new tensor.
     """
 
     __slots__ = ()
@@ -78,8 +82,8 @@ class Transfer(VectorAccess, Maskable):
     def parsed(cls, parser: Parser, attrs: dict[str, Attribute], mask: Use | None, **fields: Any) -> Self:
         """The op from what was read, with the defaults of its properties, and the type of its mask, worked out."""
         buffer, type = fields["memref"].type, fields.get("vector") or fields["value"].type
-        if not isinstance(buffer, MemRefType):
-            raise parser.error("requires memref type; transfers on tensors are not supported", parser.op_offset)
+        if not _ARRAY.accepts(buffer):
+            raise parser.error("requires memref or ranked tensor type", parser.op_offset)
         if not isinstance(type, VectorType):
             raise parser.error("requires vector type", parser.op_offset)
         permutation = attrs.get("permutation_map") or minor_identity(buffer, type)
@@ -103,8 +107,23 @@ class Transfer(VectorAccess, Maskable):
         printer.write(f" {printer.values([*stored, self.buffer])}[{printer.values(self.operands[slice(*position)])}]")
         printer.write("".join(f", {printer.value(operand)}" for operand in self.operands[position[1] :]))
         printer.write(
-            f"{printer.attributes(self, *elided)} : {printer.types_of([*stored, self.buffer, *self.results])}"
+            f"{printer.attributes(self, *elided)} : {printer.types_of([*stored, self.buffer] if stored else [self.buffer, self.moved])}"
         )
+
+    @property
+    def is_on_tensor(self) -> bool:
+        return isinstance(self.buffer.type, TensorType)
+
+    @property
+    def buffer_type(self) -> MemRefType:
+        type = self.buffer.type
+        return MemRefType(type.shape, type.element) if isinstance(type, TensorType) else super().buffer_type
+
+    def own_effects(self) -> int:
+        return Effects.NONE if self.is_on_tensor else self.effects
+
+    def touched(self) -> Sequence[tuple[int, Value]]:
+        return () if self.is_on_tensor else super().touched()
 
     @property
     def axes(self) -> list[int | None]:
@@ -115,8 +134,12 @@ class Transfer(VectorAccess, Maskable):
         return bool(self.fields["mask"].values(self)) or isinstance(self.parent_op, Mask)
 
     @property
+    def stays_inside(self) -> bool:
+        return all(safe or axis is None for safe, axis in zip(self.in_bounds, self.axes))
+
+    @property
     def is_exact(self) -> bool:  # type: ignore[override]
-        return not self.is_masked and all(safe or axis is None for safe, axis in zip(self.in_bounds, self.axes))
+        return self.stays_inside and not self.is_masked and not self.is_on_tensor
 
     @property
     def mask_type(self) -> Type:
@@ -205,7 +228,7 @@ class TransferRead(Transfer):
     __slots__ = ()
     name = "vector.transfer_read"
     effects = READS
-    memref = Operand(MEMREF, effect=Effects.READ)
+    memref = Operand(_ARRAY, effect=Effects.READ)
     indices = Operands(INDEX)
     padding = Operand()
     mask = OptionalOperand(MASK)
@@ -217,7 +240,7 @@ class TransferRead(Transfer):
         parser.expect(",")
         padding = parser.operand()
         mask, attrs, buffer, type = _parse_end(parser)
-        memref, pad = parser.resolve(use, buffer), parser.resolve(padding, element_of(buffer))
+        memref, pad = parser.resolve(use, buffer), parser.resolve(padding, getattr(buffer, "element", buffer))
         return cls.parsed(parser, attrs, mask, memref=memref, indices=indices, padding=pad, vector=type)
 
     def verify(self) -> None:
@@ -231,9 +254,10 @@ class TransferWrite(Transfer):
     name = "vector.transfer_write"
     effects = WRITES
     value = Operand(ANY_VECTOR)
-    memref = Operand(MEMREF, effect=Effects.WRITE)
+    memref = Operand(_ARRAY, effect=Effects.WRITE)
     indices = Operands(INDEX)
     mask = OptionalOperand(MASK)
+    result = Results()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -242,9 +266,19 @@ class TransferWrite(Transfer):
         use, indices = parser.operand(), parser.index_operands("[")
         mask, attrs, type, buffer = _parse_end(parser)
         value, memref = parser.resolve(stored, type), parser.resolve(use, buffer)
-        return cls.parsed(parser, attrs, mask, value=value, memref=memref, indices=indices)
+        return cls.parsed(
+            parser,
+            attrs,
+            mask,
+            value=value,
+            memref=memref,
+            indices=indices,
+            result=[buffer] if isinstance(buffer, TensorType) else [],
+        )
 
     def verify(self) -> None:
         super().verify()
         if None in self.axes:
             raise self.error("should not have broadcast dimensions")
+        if [result.type for result in self.results] != [self.buffer.type] * self.is_on_tensor:
+            raise self.error("expected one result of the tensor's type, or none for a memref")

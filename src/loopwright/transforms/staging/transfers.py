@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from math import prod
 
 from loopwright.analysis.linear import Linear
@@ -17,7 +18,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.interfaces import Bound
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import DYNAMIC, I32, MemRefType, Type
+from loopwright.ir.types import DYNAMIC, I32, INDEX, MemRefType, Type
 from loopwright.transforms.staging.windows import Window
 
 
@@ -40,10 +41,12 @@ def striding(window: Window) -> tuple[int, ...] | None:
 
 
 def top_constant(op: Op, number: int) -> Value:
-    """A new index constant at the start of the affine scope around `op`."""
+    """An index constant at the start of the affine scope around `op`."""
     scope = next(outer for outer in op.ancestors() if outer.traits & Traits.AFFINE_SCOPE)
     block = scope.regions[0].entry
-    return Builder(block, block.first, op.loc).constant(number)
+    leading = (first.results[0] for first in takewhile(lambda first: first.traits & Traits.CONSTANT, block))
+    found = next((value for value in leading if value.attribute is IntegerAttr(number, INDEX)), None)
+    return found or Builder(block, block.first, op.loc).constant(number)
 
 
 @dataclass

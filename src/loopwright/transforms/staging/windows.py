@@ -70,8 +70,8 @@ class Window:
 
     @property
     def inputs(self) -> list[Value]:
-        """The values that the window depends on."""
-        bounds = (bound for extent in self.extents or () for bound in (*extent.lowers, *extent.uppers))
+        """The values that the bounds of the accesses depend on."""
+        bounds = (bound for dimension in range(self.type.rank) for _, bound in self._bounds(dimension))
         return [self.values[name] for name in variables_of(bounds)]
 
     @property

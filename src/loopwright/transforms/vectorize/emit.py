@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.dialects import affine, arith, vector
+from loopwright.dialects.affine.composition import canonical
+from loopwright.dialects.affine.operands import Inputs
 from loopwright.dialects.arith.flags import Wrapping
 from loopwright.dialects.arith.reductions import REDUCTIONS, neutral_element
 from loopwright.dialects.values import POISON, to_attribute
 from loopwright.dialects.vector.arithmetic import combining_kind
-from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim, Sym
+from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.interfaces import Access
@@ -70,7 +72,7 @@ class _Emitter(Widener):
             inits = [self.vector(init, build) for init in loop.initial_values]
         step = loop.step * (self.shape[self.plan.axes[loop]] if loop in self.plan.axes else 1)
         new = self.loops[loop] = affine.For.build(build, lower, upper, step, inits)
-        self.scalars[loop.body.args[0]] = new.body.args[0]
+        self.scalars[loop.induction_variable] = new.induction_variable
         self.vectors.update(zip((*loop.carried, *loop.results), (*new.carried, *new.results)))
 
     def _access(self, access: affine.Load | affine.Store, build: Builder) -> None:
@@ -122,15 +124,12 @@ class _Emitter(Widener):
 
     def _iterations_left(self, loop: affine.For, build: Builder) -> Value:
         new = self.loops[loop]
-        map, operands = new.bounds()[1]
-        end: AffineExpr
+        inputs, (map, operands) = Inputs(), new.upper
+        counter = inputs.dim(new.induction_variable)
         if len(map.results) > 1:
-            end, symbols = Sym(0), [affine.Min.build(build, map, operands).result]
-        else:
-            end = map.results[0].substitute([Sym(map.symbols + position) for position in range(map.dims)])
-            symbols = [*operands[map.dims :], *operands[: map.dims]]
-        left = AffineMap(1, len(symbols), [(-Dim(0) + end).ceildiv(loop.step)])
-        return affine.Apply.build(build, left, [new.body.args[0], *symbols]).result
+            map, operands = AffineMap.identity(1), [affine.Min.build(build, map, operands).result]
+        (end,) = inputs.results((map, operands))
+        return affine.Apply.build(build, *canonical(inputs.bound([(-counter + end).ceildiv(loop.step)]))).result
 
     def _accumulate(self, op: Op, build: Builder) -> None:
         """The step of a reduction, to which idle lanes add nothing."""

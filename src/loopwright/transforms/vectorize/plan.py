@@ -26,7 +26,7 @@ class Subscripts:
         self.indexing = Indexing(lambda value: value.is_inside(root))
         self.names = {loop: f"i{position}" for position, loop in enumerate(root.find(affine.For))}
         for loop, name in self.names.items():
-            self.indexing.define(loop.body.args[0], variable(name))
+            self.indexing.define(loop.induction_variable, variable(name))
 
     def of(self, access: Access) -> list[Linear | None]:
         return self.indexing.results(access.subscripts())
@@ -45,7 +45,7 @@ class Plan(Subscripts):
         super().__init__(self.root)
         self.axes, self.shape = axes, shape
         self.wide: set[Value] = set()  # the values that become vectors
-        self._counters = {loop.body.args[0] for loop in axes}  # scalars that are right for the first lane only
+        self._counters = {loop.induction_variable for loop in axes}  # scalars that are right for the first lane only
 
     def around(self, op: Op) -> list[affine.For]:
         """The vectorized loops around `op`, outermost first."""
