@@ -31,6 +31,7 @@ class Generator:
         self.random = random.Random(seed)
         self.wildness = self.random.choice([0.05, 0.15, 0.4])
         self.extent = self.random.choice(["4", "5", "%n"])
+        self.is_stencil = self.random.random() < 0.25
         self.lines, self.names, self.written, self.results = [], 0, [], ["%k"]
         self.types = {**ARGUMENTS, **TEMPORARIES, "%view": VIEW}
 
@@ -49,7 +50,7 @@ class Generator:
     def subscript(self, counters, preferred):
         i, j = self.random.choice(counters), self.random.choice(counters)
         if not self.rarely():
-            return preferred
+            return f"{preferred} + {self.random.randint(0, 2) * self.is_stencil}"
         return self.random.choice(
             [i, f"{i} + 1", f"{i} + 2", f"{preferred} + 1", f"{i} mod 3", f"{i} floordiv 2", f"5 - {i}", f"{i} * 2"]
             + [f"{i} + {j}", f"{i} * 2 + {j}", "0", "3", f"{i} + symbol(%n)"]
@@ -81,13 +82,17 @@ class Generator:
             self.lines.append(f"func.call @log({value}) : (i32) -> ()")
         fitting = [name for name, type in self.types.items() if type.count("x") == min(len(counters), 2)]
         buffer = self.random.choice(list(self.types) if self.rarely() else fitting)
-        is_guarded = self.rarely(0.2)
-        self.lines += [f"affine.if affine_set<(d0) : (d0 - 2 >= 0)>({counters[-1]}) {{"] * is_guarded
+        is_guarded = self.rarely(0.3)
+        if is_guarded:
+            flag = self.define(f"arith.cmpi slt, {value}, %k : i32")
+            guards = [f"affine.if affine_set<(d0) : (d0 - 2 >= 0)>({counters[-1]})", f"scf.if {flag}"]
+            self.lines.append(self.random.choice(guards) + " {")
         self.lines += [f"affine.store {value}, {self.place(buffer, counters)} : {self.types[buffer]}", "}" * is_guarded]
         self.targets.append(buffer)
         return value
 
     def loop(self, counters, depth):
+        outside = dict(self.types)
         counter, lower, upper, step = self.fresh(), "0", self.extent, 1
         if self.rarely():
             lower = self.random.choice(["0", "0", "1", "2"])
@@ -97,20 +102,27 @@ class Generator:
         result, value = (self.fresh(), self.fresh()) if self.rarely(0.4) else (None, "%k")
         self.lines.append(f"{result} = {header} iter_args({value} = %k) -> i32 {{" if result else header + " {")
         counters = [*counters, counter]
+        if self.rarely(0.3):
+            cell = self.define(f"memref.alloca() : {ROW}")
+            self.lines.append(f"memref.copy %c, {cell} : {ROW} to {ROW}")
+            self.types[cell] = ROW
+            self.written.append(cell)
         for _ in range(1 + self.rarely()):
             if depth > 1 and not self.rarely(0.5):
                 value = self.loop(counters, depth - 1) or value
             else:
                 value = self.statement(counters, value)
         self.lines += [f"affine.yield {value} : i32" if result else "", "}"]
+        self.types = outside
+        self.written, self.targets = ([name for name in names if name in outside] for names in (self.written, self.targets))
         return result
 
     def body(self):
         self.lines += [f"{name} = memref.alloc() : {type}" for name, type in TEMPORARIES.items()]
         for name, type in TEMPORARIES.items():
-            if self.rarely(2):
+            if self.is_stencil or self.rarely(2):
                 self.lines.append(f"memref.copy {'%a' if type == ROW else '%g'}, {name} : {type} to {type}")
-        self.lines.append(f"%view = memref.subview {self.random.choice(['%a', '%b'])}[2] [18] [1] : {ROW} to {VIEW}")
+        self.lines.append(f"%view = memref.subview {self.random.choice(['%a', '%b', '%t'])}[2] [18] [1] : {ROW} to {VIEW}")
         repeats = self.rarely(0.7)
         self.lines += ["affine.for %time = 0 to 2 {"] * repeats
         depth = self.random.randint(1, 2)

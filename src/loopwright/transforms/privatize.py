@@ -129,7 +129,7 @@ def _allocate(type: MemRefType, old: Value, nest: Op, size: int | None) -> Value
         return build.value(memref.Alloca, dynamic_sizes=sizes, memref=type)
     private = build.value(memref.Alloc, dynamic_sizes=sizes, memref=type)
     if not isinstance(origin, memref.Alloc) or any(isinstance(user, memref.Dealloc) for user in old.users):
-        build.at(home, home.terminator).op(memref.Dealloc, memref=private)
+        build.at(home, None if home.terminator.contains(nest) else home.terminator).op(memref.Dealloc, memref=private)
     return private
 
 

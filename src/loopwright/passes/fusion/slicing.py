@@ -109,7 +109,10 @@ class Slicer:
         self.account = None if pairs.tolerance is None else Account(pairs.tolerance)
 
     def fuse_producer(self, first: Nest, second: Nest, buffers: Sequence[Value], meeting: Meeting) -> Fused | Obstacle:
-        """Try slices, then slices with the consumer's parallel loops outermost, then merging with a delay."""
+        """Try slices, then slices with the consumer's parallel loops outermost, then merging with a delay.
+
+        Merging also beats a slice that repeats work.
+        """
         # Where the ranges differ by constants, merging needs no more guards than a slice, and repeats nothing.
         allows_guards = self.account is None or not overhangs(first, second, [0])
 
@@ -119,16 +122,16 @@ class Slicer:
             return search.deepest(links, lambda plan: search.as_producer(plan, buffers, allows_guards))
 
         def attempt() -> Fused | Obstacle:
-            return self._slice(first, second, question, meeting, buffers)
+            offer = self.oracle.ask([first.op, second.op], question)
+            repeats = isinstance(offer, _Offer) and offer.added and not offer.proof.keep_producer
+            merged = self._merge(first, second, meeting) if repeats and self.account else None
+            return merged or self._take(offer, first, second, meeting, buffers)
 
         if first.op.results:
-            return self._merge(first, second, meeting, None)
+            merged = self._merge(first, second, meeting)
+            return self.pairs.merge(first, second, [0], meeting) if merged is None else merged
         outcome = attempt()
-        return (
-            outcome
-            or self._with_parallel_loops_outermost([second], attempt)
-            or self._merge(first, second, meeting, outcome)
-        )
+        return outcome or self._with_parallel_loops_outermost([second], attempt) or self._merge(first, second, meeting) or outcome
 
     def fuse_siblings(self, first: Nest, second: Nest, reads: Sequence[Op], meeting: Meeting) -> Fused | Obstacle:
         """Slice the first nest so that one of its `reads` is in step with the second nest; or else merge them."""
@@ -144,7 +147,7 @@ class Slicer:
             return verdict
 
         def attempt() -> Fused | Obstacle:
-            return self._slice(first, second, question, meeting, ())
+            return self._take(self.oracle.ask([first.op, second.op], question), first, second, meeting)
 
         def in_step(model: Model) -> Verdict:
             depth = equal_depth(first.band, second.band)
@@ -161,15 +164,9 @@ class Slicer:
             return self.pairs.merge(first, second, found.amounts, meeting)
         return outcome
 
-    def _slice(
-        self,
-        first: Nest,
-        second: Nest,
-        question: Callable[[Model], Verdict],
-        meeting: Meeting,
-        buffers: Sequence[Value],
+    def _take(
+        self, offer: Verdict, first: Nest, second: Nest, meeting: Meeting, buffers: Sequence[Value] = ()
     ) -> Fused | Obstacle:
-        offer = self.oracle.ask([first.op, second.op], question)
         if isinstance(offer, Obstacle):
             return offer
         assert isinstance(offer, _Offer)
@@ -222,8 +219,8 @@ class Slicer:
             interchange(band, order, self.oracle)
         return None
 
-    def _merge(self, first: Nest, second: Nest, meeting: Meeting, objection: Obstacle | None) -> Fused | Obstacle:
-        """Merge the nests with the producer running just far enough ahead, as a stencil needs."""
+    def _merge(self, first: Nest, second: Nest, meeting: Meeting) -> Fused | Obstacle | None:
+        """Merge the nests with the producer just far enough ahead, as a stencil needs; None if no delay fits."""
 
         def question(model: Model) -> Verdict:
             links = list(model.dependences(model.within(first.op), model.within(second.op)))
@@ -232,6 +229,6 @@ class Slicer:
         found = self.oracle.ask([first.op, second.op], question)
         amounts = found.amounts if isinstance(found, _Delays) else []
         amounts = amounts[: len(overhangs(first, second, amounts))]
-        if objection is not None and (not amounts or amounts < [0] * len(amounts)):
-            return objection
-        return self.pairs.merge(first, second, amounts or [0], meeting)
+        if not amounts or amounts < [0] * len(amounts):  # the consumer would start with elements from elsewhere
+            return None
+        return self.pairs.merge(first, second, amounts, meeting)
