@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.affine.composition import simplified
-from loopwright.dialects.affine.validity import is_valid_dim, is_valid_symbol
+from loopwright.dialects.affine.validity import can_apply
 from loopwright.ir import codecs
 from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim, Sym
 from loopwright.ir.attributes import Attribute, IntegerAttr
@@ -104,7 +104,7 @@ class Apply(MapOp):
             raise self.error(COUNT_MISMATCH)
         if len(self.map.results) != 1:
             raise self.error("mapping must produce one value")
-        if any(not is_valid_symbol(value) and is_valid_dim(value) for value in self.operands[self.map.dims :]):
+        if not can_apply(self.bound):
             raise VerifyError("dimensional operand cannot be used as a symbol", self.loc)
 
     def evaluate(self, *operands: int) -> int:

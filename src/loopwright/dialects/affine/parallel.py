@@ -144,7 +144,7 @@ class Parallel(Loop):
         self._verify_side("upper", self.upper, self.upper_bounds_groups)
         if len(self.reductions) != len(self.results):
             raise self.error("a reduction must be specified for each output")
-        if not all(_can_reduce(kind, result.type) for kind, result in zip(self.reductions, self.results)):
+        if not all(can_reduce(kind, result.type) for kind, result in zip(self.reductions, self.results)):
             raise self.error("result type cannot match reduction attribute")
 
     def fold(self) -> bool | None:
@@ -200,7 +200,8 @@ def _group(bound: Bound, sizes: Sequence[int], dimension: int) -> Bound:
     return bound[0].with_results(bound[0].results[start : start + sizes[dimension]]), bound[1]
 
 
-def _can_reduce(kind: str, type: Type) -> bool:
+def can_reduce(kind: str, type: Type) -> bool:
+    """Whether `affine.parallel` has this kind of reduction for the type. Signless integers have no minimum."""
     if kind == "assign":
         return True
     if kind.endswith("f"):

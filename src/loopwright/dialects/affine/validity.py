@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from loopwright.ir.core import Op, Value
-from loopwright.ir.interfaces import Loop
+from loopwright.ir.interfaces import Bound, Loop
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import DYNAMIC, INDEX
 
@@ -34,6 +34,11 @@ def is_valid_symbol(value: Value) -> bool:
 def is_valid_dim(value: Value) -> bool:
     """Whether the value is an affine function of symbols and the induction variables of affine loops."""
     return _holds_throughout(value, _dim_inputs)
+
+
+def can_apply(bound: Bound) -> bool:
+    """Whether `affine.apply` accepts these operands: any at all, except that no symbol may be a mere dimension."""
+    return all(is_valid_symbol(value) or not is_valid_dim(value) for value in bound[1][bound[0].dims :])
 
 
 def _holds_throughout(value: Value, inputs_of: Callable[[Value], Sequence[Value] | None]) -> bool:
