@@ -9,14 +9,15 @@ from importlib.util import find_spec
 from typing import Literal
 
 from loopwright.dialects import constants
+from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder, Listener
 from loopwright.ir.core import Block, Op, Value
-from loopwright.ir.effects import is_dead
-from loopwright.ir.locations import UNKNOWN
+from loopwright.ir.effects import is_dead, is_removable
 from loopwright.ir.registry import DIALECTS
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.rules import Rule, RuleSet, canonical
 from loopwright.ir.traits import Traits
+from loopwright.transforms.constant_pool import ConstantPool
 from loopwright.transforms.regions import erase_unreachable_blocks, simplify_regions
 
 RegionLevel = Literal["disabled", "normal", "aggressive"]
@@ -49,53 +50,11 @@ def apply_rules(op: Op, rules: RuleSet, *, top_down: bool = False, fold: bool = 
     return _Driver(op, rules, None, fold).run(top_down, "normal", 10, NO_LIMIT, Remarks())
 
 
-def may_be_isolated(op: Op) -> bool:
-    """Whether values from outside must not be brought into the op's regions."""
-    return bool(op.traits & (Traits.ISOLATED | Traits.UNREGISTERED))
-
-
 @cache
 def _load_rules(dialect: str) -> None:
     package = DIALECTS.get(dialect)
     if package and hasattr(import_module(package), "__path__") and find_spec(f"{package}.rules"):
         import_module(f"{package}.rules")
-
-
-class ConstantPool:
-    """Keeps one copy of each constant, at the start of the nearest isolated op."""
-
-    def __init__(self, listener: Listener | None = None) -> None:
-        self.listener = listener
-        self.homes: dict[Block, Block] = {}
-        self.known: dict[tuple[object, ...], Op] = {}
-        self.members: set[Op] = set()
-
-    def add(self, op: Op) -> Value:
-        """Hoist a constant, or replace it by an equal one and erase it. Returns the one that stays."""
-        home = self.homes.get(op.block) or self._home(op.block)
-        result = op.results[0]
-        kept = self.known.setdefault((home, op.name, op.attrs.get("value"), result.type), op)
-        if kept is not op:
-            Builder.before(op, self.listener).replace(op, kept.results)
-            kept.loc = UNKNOWN  # it now stands for several places
-            return kept.results[0]
-        if op.parent is not home or not (op.prev is None or op.prev in self.members):
-            home.insert(op.detach(), home.first)
-            op.loc = UNKNOWN
-        self.members.add(op)
-        return result
-
-    def _home(self, block: Block) -> Block:
-        climbed = [block]
-        while block not in self.homes:
-            owner = block.parent_op
-            assert owner is not None and block.parent is not None
-            if owner.parent is None or may_be_isolated(owner):
-                self.homes[block] = block.parent.entry
-            else:
-                climbed.append(block := owner.parent)
-        self.homes.update(dict.fromkeys(climbed, self.homes[block]))
-        return self.homes[block]
 
 
 class _Driver(Listener):
@@ -105,6 +64,8 @@ class _Driver(Listener):
         self.root, self.rules, self.wanted, self.folds = root, rules, wanted, folds
         self.worklist: dict[Op, None] = {}  # a stack without duplicates
         self.parent_visits: dict[Op, int] = {}
+        self.quiet_blocks: set[Block] = set()  # an edit in one of these brings no enclosing op back
+        self.witnesses: dict[Op, Op] = {}
         self.kinds: set[type[Op]] = set()
         self.build = Builder(Block(), listener=self)
 
@@ -122,26 +83,23 @@ class _Driver(Listener):
 
     def _seed(self, top_down: bool) -> bool:
         """Fill the worklist. Returns whether blocks were erased: in unreachable code an op may use its own result."""
-        self.worklist, self.parent_visits = {}, {}
-        pool = ConstantPool()
         ops = list(self.root.walk()) if top_down else self.root.walk_post()
         erased = [erase_unreachable_blocks(region) for op in ops if op.regions for region in op.regions]
         self._meet(ops)
-        queued = []
-        for op in ops:
-            if op.traits & Traits.CONSTANT and self.folds and op.parent is not None:
-                pool.add(op)
-            if op.parent is not None and op is not self.root:
-                queued.append(op)
+        if self.folds:
+            ConstantPool().add([op for op in ops if op.traits & Traits.CONSTANT and op.parent is not None])
+        queued = [op for op in ops if op.parent is not None and op is not self.root]
         self.worklist = dict.fromkeys(reversed(queued) if top_down else queued)
+        self.parent_visits, self.witnesses = {}, {}
+        self.quiet_blocks = {block for region in self.root.regions for block in region.blocks}
         return any(erased)
 
     def _meet(self, ops: Iterable[Op]) -> None:
         """Load the rules of each dialect that appears."""
-        for kind in dict.fromkeys(map(type, ops)):
+        for kind, name in {type(op): op.name for op in ops}.items():
             if kind not in self.kinds and self.rules is canonical:
-                self.kinds.add(kind)
-                _load_rules(kind.name.partition(".")[0])
+                _load_rules(name.partition(".")[0])
+            self.kinds.add(kind)
 
     def _sweep(self, max_rewrites: int) -> bool:
         worklist, build = self.worklist, self.build
@@ -153,7 +111,7 @@ class _Driver(Listener):
             if op.parent is None:
                 continue
             build.block, build.anchor, build.loc = op.parent, op, op.loc
-            if is_dead(op):
+            if not (op.results and op.results[0].users) and self._is_dead(op):
                 build.erase(op)
                 changed = True
                 continue
@@ -164,6 +122,18 @@ class _Driver(Listener):
                 rewrites += 1
         return changed
 
+    def _is_dead(self, op: Op) -> bool:
+        """Remembers the op that keeps a nest alive, so as not to search for it again at each level."""
+        if op in self.witnesses and self.witnesses[op].parent is not None:
+            return False
+        if is_dead(op):
+            return True
+        if op.regions and op.is_unused and not op.traits & Traits.SYMBOL:
+            leaves = (inner for inner in op.walk() if not inner.regions and not inner.traits & Traits.TERMINATOR)
+            if witness := next((leaf for leaf in leaves if not is_removable(leaf)), None):
+                self.witnesses.update(dict.fromkeys(witness.ancestors(), witness))
+        return False
+
     def _fold(self, op: Op) -> bool:
         folded = constants.fold(op)
         if folded is True:
@@ -171,11 +141,35 @@ class _Driver(Listener):
             return True
         if not folded or folded[0] in op.results:  # only in a graph region can an op fold to itself
             return False
+        if len(folded) == 1 and isinstance(folded[0], IntegerAttr) and self._recycle_constant(op, folded[0]):
+            return True
         values = [
             item if isinstance(item, Value) else constants.materialize(self.build, item, result.type, op)
             for item, result in zip(folded, op.results)
         ]
         self.build.replace(op, values)
+        return True
+
+    def _recycle_constant(self, op: Op, folded: IntegerAttr) -> bool:
+        """Let a constant that only `op` uses take its place. In long folding chains this halves the time."""
+        result, value = op.results[0], op.operands[0] if op.operands else None
+        if value is None or len(value.users) > 1 or value.type is not result.type or op.regions:
+            return False
+        spare = value.owner
+        if not isinstance(spare, Op) or spare.name != "arith.constant" or not op.name.startswith("arith."):
+            return False
+        if spare.parent is not op.parent:
+            return False
+        spare.attrs, spare.loc = {"value": folded}, op.loc
+        if spare.next is not op:
+            spare.move_before(op)
+        for user in result.users:
+            self.changed(user)
+        result.replace_uses(value)
+        self._release(op.operands[1:])
+        op.erase()
+        if not value.users:
+            self.changed(spare)
         return True
 
     def _rewrite(self, op: Op) -> bool:
@@ -202,10 +196,15 @@ class _Driver(Listener):
         self.changed(op)
 
     def changed(self, op: Op) -> None:
+        if op.parent in self.quiet_blocks:
+            self.worklist[op] = None
+            return
         parents = self._parents_inside_root(op)
         if parents is None:
             return
         self.worklist[op] = None
+        if not parents:
+            self.quiet_blocks.add(op.block)
         for parent in parents:
             if parent not in self.worklist:
                 self.parent_visits[parent] = self.parent_visits.get(parent, 0) + 1
@@ -226,7 +225,10 @@ class _Driver(Listener):
 
     def erasing(self, op: Op) -> None:
         for erased in op.walk_post() if op.regions else (op,):
-            for operand in erased.operands:
-                # With at most one other user, the definition may now be dead or match a rule.
-                if len(operand.users) <= 2 and isinstance(operand.owner, Op):
-                    self.changed(operand.owner)
+            self._release(erased.operands)
+
+    def _release(self, operands: Iterable[Value]) -> None:
+        for operand in operands:
+            # With at most one other user, the definition may soon be dead or match a rule.
+            if len(operand.users) <= 2 and isinstance(operand.owner, Op):
+                self.changed(operand.owner)

@@ -8,7 +8,7 @@ from loopwright.ir.attributes import SymbolRefAttr
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.effects import is_dead
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.greedy import ConstantPool
+from loopwright.transforms.constant_pool import ConstantPool
 
 
 @any_pass("sccp")
@@ -26,7 +26,8 @@ def propagate_constants(root: Op, cx: Context) -> None:
         for value in values:
             if value in known and value.users:
                 constant = constant_op(known[value], value.type, value.op)
-                value.replace_uses(pool.add(block.insert(constant, block.first)))
+                value.replace_uses(block.insert(constant, block.first).results[0])
+                pool.add([constant])
 
     blocks = _blocks_of(root)
     while blocks:

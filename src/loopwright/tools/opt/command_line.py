@@ -35,7 +35,8 @@ class Settings(dict[str, Any]):
 
 def parse_command_line(arguments: Sequence[str]) -> Settings:
     settings = Settings()
-    inputs, pass_flags = [], []
+    inputs: list[str] = []
+    pass_flags: list[tuple[str, str, str]] = []
     words = _expand_files(arguments, ())
     for word in words:
         name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
