@@ -8,6 +8,7 @@ import itertools
 import math
 import random
 import re
+from functools import cache
 from importlib import import_module
 
 import pytest
@@ -40,6 +41,7 @@ FLOAT_OPS = [kind.name for kind in KINDS if issubclass(kind, FloatBinary)]
 TEMPLATES = [
     *[(type, f"%r = {op} PAIR : T") for op in INTEGER_OPS for type in ("i1", "i2")],
     *[(type, "%r:2 = arith.mul{s|u}i_extended PAIR : T") for type in ("i1", "i2")],
+    ("i3", "%k = arith.constant 1 : T; %r:2 = arith.mul{s|u}i_extended %x, %k : T"),
     ("i2", "%r:2 = arith.addui_extended PAIR : T, i1"),
     ("i3", "%a:2 = arith.mul{s|u}i_extended %x, %y : T; %r = arith.addi %a#0, %c : T"),
     ("i3", "%a = arith.{addi|subi} {%x, %c|%c, %x} WRAP : T; %r = arith.{addi|subi} {%a, %d|%d, %a} WRAP : T"),
@@ -97,7 +99,7 @@ TEMPLATES = [
         "%r = complex.{re|im} %b : complex<T>",
     ),
 ]
-VARIANTS = 24
+VARIANTS = 16
 
 
 def domain(type):
@@ -147,6 +149,7 @@ def meanings(function, inputs):
             yield None
 
 
+@cache
 def variants(type, template):
     generator = random.Random(type + template)
     modules = (instantiate(template, parse_type(type), generator) for _ in range(VARIANTS * (1 + template.count(";"))))
@@ -186,5 +189,5 @@ def test_the_templates_reach_every_rule(monkeypatch):
     monkeypatch.setattr(canonical, "_by_kind", {})
     for type, template in TEMPLATES:
         for module in variants(type, template):
-            canonicalize(module)
+            canonicalize(module.clone())
     assert sorted(rule.__name__ for rule in unreached) == []

@@ -71,10 +71,10 @@ class Cast(Elementwise):
 
     def verify(self) -> None:
         source, target = self.input.type, self.out.type
-        if (element_of(source) is source) != (element_of(target) is target) or not compatible_shapes(source, target):
-            raise self.error("requires the same shape for all operands and results")
         if _dimensions(source) != _dimensions(target):
             raise self.error("failed to verify that input and output have the same tensor dimensions")
+        if (element_of(source) is source) != (element_of(target) is target) or not compatible_shapes(source, target):
+            raise self.error("requires the same shape for all operands and results")
         same_container = is_memref(source) == is_memref(target) and _encoding(source) is _encoding(target)
         if not same_container or not self.converts(element_of(source), element_of(target)):
             raise self.error(f"operand type '{source}' and result type '{target}' are cast incompatible")

@@ -37,7 +37,12 @@ class FloatBinary(Elementwise, FastMath):
         number = uniform(rhs)
         if number is not None and repr(number) == repr(self.identity):  # tells the zeros apart, and not the NaNs
             return lhs
-        return False if self.width > 64 else None  # `evaluate` computes in double precision
+        if self.width > 64:
+            return False  # `evaluate` computes in double precision
+        numbers = uniform(lhs), number
+        if None not in numbers and not any(map(math.isnan, numbers)) and math.isnan(self.evaluate(*numbers)):
+            return self.constant(math.nan)  # the sign of a new NaN would otherwise depend on this machine
+        return None
 
 
 class NegF(FloatUnary):
@@ -134,7 +139,7 @@ class MinimumF(Extremum):
 class MaxNumF(Extremum):
     __slots__ = ()
     name = "arith.maxnumf"
-    identity = math.nan
+    identity = -math.nan
 
     def evaluate(self, lhs: float, rhs: float) -> float:
         return numerics.max_number(lhs, rhs)

@@ -222,6 +222,10 @@ class CeilDivSI(Division):
     def evaluate(self, lhs: int, rhs: int) -> int:
         return numerics.ceil_divide_signed(lhs, rhs, self.width)
 
+    def cancel(self, lhs: Value, rhs: Value) -> Folded:
+        """MLIR does not fold it on the most negative number, and its users' tests expect to find it still there."""
+        return False if 1 << self.width >> 1 in (uniform(lhs), uniform(rhs)) else None
+
 
 class FloorDivSI(Division):
     __slots__ = ()
@@ -378,6 +382,9 @@ class AddUIExtended(Elementwise):
         no_carry = self.constant(0, position=1) if uniform(self.rhs) == 0 else None
         return [self.lhs, no_carry] if no_carry else None
 
+    def result_names(self) -> tuple[str, str]:
+        return "sum", "overflow"
+
 
 class ExtendedProduct(Elementwise):
     """The low and high halves of a product."""
@@ -390,6 +397,9 @@ class ExtendedProduct(Elementwise):
 
     def fold(self) -> list[Value | Attribute] | None:
         return [self.rhs, self.rhs] if uniform(self.rhs) == 0 else None
+
+    def result_names(self) -> tuple[str, str]:
+        return "low", "high"
 
 
 class MulSIExtended(ExtendedProduct):

@@ -43,7 +43,11 @@ def merge_offsets(op: IntegerBinary, build: Builder) -> Value | None:
         flag: (a_sign * read(a, op.width) + b_sign * read(b, op.width)) * (-1 if is_subtracted else 1)
         for flag, read in (("nsw", signed), ("nuw", unsigned))
     }
-    flags = overflow_text(f for f in _shared_flags(op, outer[0].op) if fits(totals[f], op.width, f == "nsw"))
+    # The flags survive if the new constant fits, or if they were broken whatever x is.
+    always_wraps = totals["nuw"] < 0 if x_sign < 0 else totals["nuw"] >> op.width > 0
+    holds = {"nsw": fits(totals["nsw"], op.width, True), "nuw": fits(totals["nuw"], op.width, False) or always_wraps}
+    shared = _shared_flags(op, outer[0].op)
+    flags = overflow_text(shared if all(holds[flag] for flag in shared) else ())
     total = build.constant(totals["nsw"], middle.type)
     if x_sign < 0:
         return build.value(arith.SubI, total, x, overflow_flags=flags)

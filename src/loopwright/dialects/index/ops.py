@@ -126,6 +126,11 @@ class Division(Binary):
     def own_effects(self) -> int:
         return Effects.MAY_TRAP if self.rhs.constant in (None, 0, -1) else Effects.NONE
 
+    def portable_result(self, lhs: int, rhs: int) -> int | None:
+        """A quotient that overflows on a 32-bit target may be anything there."""
+        overflows = (signed(lhs, INDEX.width), signed(rhs, INDEX.width)) == (-(1 << NARROW - 1), -1)
+        return self.evaluate(lhs, rhs) if overflows else super().portable_result(lhs, rhs)
+
 
 class Add(Associative):
     __slots__ = ()

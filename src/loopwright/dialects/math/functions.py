@@ -254,3 +254,6 @@ class Sincos(Approximated, FastMath):
 
     def evaluate(self, operand: float) -> tuple[float, float]:
         return (math.nan, math.nan) if math.isinf(operand) else (math.sin(operand), math.cos(operand))
+
+    def result_names(self) -> tuple[str, str]:
+        return "sin", "cos"

@@ -61,7 +61,8 @@ def _observe(function: func.Func, trial: Trial, tolerant: bool) -> Outcome:
         with redirect_stdout(printed):
             _execute(function, trial, tolerant, outcome)
     except Error as error:
-        outcome.ending = outcomes.ASSERTED if "assert" in error.diagnostic.message else outcomes.UNSUPPORTED
+        is_assertion = error.diagnostic.message.startswith("assertion failed")
+        outcome.ending = outcomes.ASSERTED if is_assertion else outcomes.UNSUPPORTED
         outcome.problem = finding(error.diagnostic.message)
     outcome.events += [Event("prints {}", [word]) for word in re.findall(r"[^\s(),]+", printed.getvalue())]
     return outcome

@@ -30,6 +30,8 @@ from loopwright.ir.types import (
     signed,
 )
 
+_CALL_FUEL = 50  # about as many ops as take as long as a call into Python
+
 
 def from_python(memory: Memory, values: Sequence[Any], types: Sequence[Type]) -> list[Any]:
     """The interpreter's values for ones that `execution.arguments` has checked."""
@@ -130,7 +132,7 @@ def call_external(machine: Machine, call: Op, callee: Any, values: Sequence[Any]
         raise UnsupportedOp(f"the external function @{name} is not defined: pass it in `externals`")
     arguments = list(map(to_python, values, type.inputs))
     views = [value for value in values if isinstance(value, MemRef)]
-    machine.spend(sum(argument.size for argument in arguments if isinstance(argument, np.ndarray)))
+    machine.spend(_CALL_FUEL + sum(argument.size for argument in arguments if isinstance(argument, np.ndarray)))
     observer = machine.memory.observer
     before = [bytes(view.buffer.data) if observer else b"" for view in views]
     returned = function(*arguments)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 from math import prod
 from operator import mul
 from typing import Any
 
 from loopwright.dialects.values import from_attribute, lanes_of
+from loopwright.execution.elements import as_dense
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, UnsupportedOp, step_for
 from loopwright.execution.interpreter.memory import MemRef, dense_strides
 from loopwright.execution.interpreter.operands import signed_reader
-from loopwright.ir.attributes import UNIT
+from loopwright.ir.attributes import UNIT, Attribute, element_size
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.layouts import may_equal, strides_and_offset
@@ -89,15 +90,28 @@ def global_view(machine: Machine, definition: Any) -> MemRef:
         return machine.globals[definition]
     if definition.is_declaration:
         raise UnsupportedOp(f"the global @{definition.symbol_name} is not defined in this module")
-    initial = 0 if definition.initial_value is UNIT else from_attribute(definition.initial_value)
-    if initial is None:
-        raise UnsupportedOp(f"the interpreter cannot read the initial value of @{definition.symbol_name}")
-    view = machine.globals[definition] = machine.memory.allocate(definition, definition.type, definition.type.shape)
-    if repr(lanes_of(initial)[:2]) not in ("(0,)", "(0.0,)"):
-        lanes = lanes_of(initial)
-        for k, position in enumerate(view.cells()):
-            view.cell.write(view.buffer.data, position, lanes[k % len(lanes)])
-    view.buffer.defined, view.buffer.is_constant = None, bool(definition.constant)
+    return _static_view(machine, definition, definition.type, definition.initial_value, bool(definition.constant))
+
+
+def constant_buffer(op: Op, machine: Machine) -> Step:
+    """A constant of memref type is like a constant global."""
+    type = op.results[0].type
+    assert isinstance(type, MemRefType)
+    view = _static_view(machine, op, type, op.attrs["value"], is_constant=True)
+    return _giving(op, lambda frame: view)
+
+
+def _static_view(machine: Machine, origin: Op, type: MemRefType, initial: Attribute, is_constant: bool) -> MemRef:
+    view = machine.globals[origin] = machine.memory.allocate(origin, type, type.shape)
+    view.buffer.defined, view.buffer.is_constant = None, is_constant
+    if initial is UNIT:
+        return view
+    dense, (start, size) = as_dense(initial), view.dense_span
+    if view.is_dense and size and element_size(dense.type.element) == view.cell.size:
+        view.buffer.data[start : start + size] = dense.data * (size // len(dense.data))
+        return view
+    for position, lane in zip(view.cells(), cycle(lanes_of(from_attribute(dense)))):
+        view.cell.write(view.buffer.data, position, lane)
     return view
 
 

@@ -53,9 +53,7 @@ def map_inputs_reader(bound: Bound) -> Reader:
         numbers = read(frame)
         for divisor in divisors:
             if (value := divisor.evaluate(numbers, numbers[map.dims :])) <= 0:
-                raise UndefinedBehavior(
-                    f"the affine divisor {value} is negative" if value else "division by zero"
-                )
+                raise UndefinedBehavior(f"the affine divisor {value} is negative" if value else "division by zero")
         return numbers
 
     return checked if divisors else read

@@ -6,6 +6,8 @@ from typing import Any
 
 from loopwright.dialects.evaluation import Evaluator, can_evaluate, evaluator, has_promises, located
 from loopwright.dialects.values import POISON, Poison, PoisonError, from_attribute, normalizer, spread
+from loopwright.execution.elements import as_dense
+from loopwright.execution.interpreter.buffers import constant_buffer
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, UnsupportedOp, step_for
 from loopwright.execution.interpreter.operands import map_reader
 from loopwright.ir.core import Op
@@ -32,7 +34,8 @@ def pure_step(op: Op, machine: Machine) -> Step:
     for result in op.results:
         _require_supported(result.type)
     if op.traits & Traits.CONSTANT:
-        return _constant(op)
+        is_buffer = is_memref(op.results[0].type) and op.attrs["value"] is not POISON
+        return constant_buffer(op, machine) if is_buffer else _constant(op)
     if not can_evaluate(op) or (is_memref(op.results[0].type) and op.name != "arith.select"):
         raise UnsupportedOp(f"the interpreter cannot run '{op.name}'")
     if op.parent_op is not None and op.parent_op.name == "vector.mask":
@@ -57,6 +60,8 @@ def _require_supported(type: Type) -> None:
 
 def _constant(op: Op) -> Step:
     result, attribute = op.results[0], op.attrs["value"]
+    if attribute is not POISON and result.type.scalar is not result.type:
+        attribute = as_dense(attribute)
     value = Poison("use of a poison value", op.loc) if attribute is POISON else from_attribute(attribute)
     if value is None:
         raise UnsupportedOp(f"the interpreter cannot read this constant of type {result.type}")
