@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from loopwright.api.execution import compile, interpret
+    from loopwright.api.execution import check, compile, interpret
     from loopwright.api.module import Module, load, parse
     from loopwright.execution.arguments import ArgumentError
+    from loopwright.execution.checking.verdict import Verdict
     from loopwright.ir.diagnostics import (
         Error,
         ExecutionError,
@@ -33,7 +34,9 @@ __all__ = [
     "Remark",
     "Remarks",
     "UndefinedBehavior",
+    "Verdict",
     "VerifyError",
+    "check",
     "compile",
     "interpret",
     "load",
@@ -41,9 +44,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.execution": ("compile", "interpret"),
+    "api.execution": ("check", "compile", "interpret"),
     "api.module": ("Module", "load", "parse"),
     "execution.arguments": ("ArgumentError",),
+    "execution.checking.verdict": ("Verdict",),
     "ir.diagnostics": (
         "Error",
         "ExecutionError",

@@ -57,3 +57,10 @@ def test_text_and_modules_both_run(prepare):
     loopwright.interpret(prepare(PROGRAM), "add_six", values)
     loopwright.compile(prepare(PROGRAM), opt=0).add_six(values)
     assert values.tolist() == [12, 13, 14, 15]
+
+
+def test_check_tells_a_right_rewrite_from_a_wrong_one():
+    module = loopwright.parse(PROGRAM)
+    module.run("canonicalize")
+    assert loopwright.check(PROGRAM, module)
+    assert not loopwright.check(module, PROGRAM.replace("arith.muli", "arith.addi"))

@@ -9,6 +9,7 @@ from loopwright.passes.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
     from loopwright.api.module import Module
+    from loopwright.execution.checking.verdict import Verdict
     from loopwright.execution.library import Library
 
 
@@ -43,3 +44,23 @@ def interpret(
     from loopwright.execution import interpreter
 
     return interpreter.interpret(as_op(source), function, *arguments, externals=externals)
+
+
+def check(
+    before: str | Module,
+    after: str | Module,
+    *,
+    entry: str | None = None,
+    seed: int = 0,
+    trials: int | None = None,
+    fast_math: bool = False,
+) -> Verdict:
+    """Run the public functions of two programs, or only `entry`, on the same seeded inputs.
+
+    The verdict is true if they agreed, and its text says on how many inputs, or where they first differ.
+    """
+    from loopwright.api.module import as_op
+    from loopwright.execution import checking
+
+    count = checking.TRIALS if trials is None else trials
+    return checking.check(as_op(before), as_op(after), entry=entry, seed=seed, trials=count, fast_math=fast_math)

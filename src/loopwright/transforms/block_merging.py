@@ -12,7 +12,7 @@ from loopwright.ir.traits import Traits
 from loopwright.ir.types import INDEX
 from loopwright.transforms.fingerprint import header
 
-MAX_ARGUMENTS = 8
+MAX_ARGUMENTS = 16
 """A merge may add arguments to a block only up to this many.
 
 Each new argument is a new difference between the predecessors, so without a bound, merging two chains of n blocks

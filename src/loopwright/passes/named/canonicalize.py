@@ -28,7 +28,7 @@ def canonicalize(
     """Fold constants, erase dead ops and apply each dialect's simplification rules until nothing changes.
 
     Equal constants are merged and moved to the start of their function. Merging blocks never takes a block past
-    eight arguments.
+    16 arguments.
     """
 
     def is_wanted(rule: Rule) -> bool:
