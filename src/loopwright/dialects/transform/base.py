@@ -39,21 +39,6 @@ def required_name(type: Type) -> str | None:
     return type.text[14:-2] if isinstance(type, OpaqueType) and type.text.startswith('transform.op<"') else None
 
 
-class Cases(codecs.Enum):
-    """One of some keywords, stored as an i32 that counts from `first`."""
-
-    def __init__(self, cases: Sequence[str], first: int = 0) -> None:
-        self.cases = cases
-        numbers = {IntegerAttr(number, I32): case for number, case in enumerate(cases, first)}
-        Codec.__init__(
-            self,
-            f"one of {', '.join(cases)}",
-            numbers.__contains__,
-            numbers.__getitem__,
-            lambda case: IntegerAttr(cases.index(case) + first, I32),
-        )
-
-
 NAMES: Codec[list[str]] = Codec(
     "string array attribute",
     lambda a: isinstance(a, ArrayAttr) and all(isinstance(item, StringAttr) for item in a.items),

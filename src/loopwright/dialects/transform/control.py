@@ -6,20 +6,21 @@ import collections.abc
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.func import FunctionLike
-from loopwright.dialects.transform.base import ANYTHING, FUNCTIONAL, OPS, Cases, TransformOp
+from loopwright.dialects.transform.base import ANYTHING, FUNCTIONAL, OPS, TransformOp
 from loopwright.ir import codecs
 from loopwright.ir.builder import make
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.fields import Bodies, Body, Operand, Operands, OptionalOperand, OptionalProperty, Property, Results
 from loopwright.ir.traits import Traits
+from loopwright.ir.types import I32
 
 if TYPE_CHECKING:
     from loopwright.ir.symbols import SymbolTables
     from loopwright.syntax.op_parser import OpParser
     from loopwright.syntax.op_printer import OpPrinter
 
-_FAILURE_MODE = Cases(["propagate", "suppress"], first=1)
+_FAILURE_MODE = codecs.Enum(["unset", "propagate", "suppress"], I32)
 CONSUMED, READONLY = "transform.consumed", "transform.readonly"
 
 

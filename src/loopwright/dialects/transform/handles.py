@@ -14,7 +14,6 @@ from loopwright.dialects.transform.base import (
     PARAMETERS,
     POSITIVE,
     VALUES,
-    Cases,
     TransformOp,
 )
 from loopwright.ir import codecs
@@ -22,7 +21,7 @@ from loopwright.ir.attributes import TRUE, DictionaryAttr, IntegerAttr
 from loopwright.ir.builder import make
 from loopwright.ir.core import OpT
 from loopwright.ir.fields import Operand, Operands, OptionalOperand, OptionalProperty, Property, Result, Results
-from loopwright.ir.types import FunctionType
+from loopwright.ir.types import I32, FunctionType
 
 if TYPE_CHECKING:
     from loopwright.syntax.op_parser import OpParser
@@ -37,7 +36,7 @@ class Match(TransformOp):
     name = "transform.structured.match"
     target, result = Operand(OPS), Result(OPS)
     ops = OptionalProperty(NAMES)
-    interface = OptionalProperty(Cases(["LinalgOp", "TilingInterface", "LoopLikeInterface"]))
+    interface = OptionalProperty(codecs.Enum(["LinalgOp", "TilingInterface", "LoopLikeInterface"], I32))
     op_attrs = OptionalProperty(codecs.raw(DictionaryAttr, "dictionary of named attribute values"))
     filter_result_type = OptionalProperty(codecs.TYPE)
     filter_operand_types = OptionalProperty(codecs.ARRAY)
@@ -242,7 +241,7 @@ class MatchParamCmpI(TransformOp):
     name = "transform.match.param.cmpi"
     syntax = "{predicate} {param}, {reference} {attrs} : {param.type}"
     param, reference = Operand(PARAMETERS), Operand(PARAMETERS, like="param")
-    predicate = Property(Cases(["eq", "ne", "lt", "le", "gt", "ge"]))
+    predicate = Property(codecs.Enum(["eq", "ne", "lt", "le", "gt", "ge"], I32))
 
 
 class Annotate(TransformOp):

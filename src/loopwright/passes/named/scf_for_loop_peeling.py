@@ -19,6 +19,7 @@ def peel_loops(
     skip_partial: Annotated[bool, Option("Leave alone the loops inside a peeled, partial iteration.")] = True,
 ) -> None:
     """Split the last, partial iteration off each `scf.for`, so that the loop has only whole steps."""
+    apply_rules(root, RuleSet())  # folding shows which bounds are constants
     stack, copied = [(root, False)], 0
     while stack:
         op, in_partial = stack.pop()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from loopwright.dialects import arith
 from loopwright.dialects.arith.comparisons import inverted
 from loopwright.dialects.scf import For, If, While
+from loopwright.dialects.scf.bodies import read_constant
 from loopwright.dialects.scf.edits import captured, replace_within, set_results
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
@@ -16,6 +17,8 @@ from loopwright.ir.types import I1
 def remove_trivial_loop(op: For, build: Builder) -> Outcome:
     """A loop that runs never, once, or only to yield values from outside, is no loop."""
     trips, body = op.trip_count, op.body
+    if (step := read_constant(op.step, bool(op.unsigned_cmp))) is not None and step <= 0:
+        trips = 0  # it has a meaning only if it is empty
     if trips is None:
         return None
     if trips == 0:
