@@ -20,6 +20,7 @@ from loopwright.ir.remarks import Remarks
 from loopwright.transforms import counters
 from loopwright.transforms.loops import Counted, move_under, perfect_nest
 
+LONGEST_BAND = 32
 _PRODUCT, _REMAINDER, _QUOTIENT = (AffineMap(1, 1, [e]) for e in (Dim(0) * Sym(0), Dim(0) % Sym(0), Dim(0) // Sym(0)))
 _AT_LEAST_ZERO = AffineMap(0, 1, [Sym(0), Const(0)])
 _SYMBOL = AffineMap(0, 1, [Sym(0)])
@@ -52,6 +53,8 @@ def _control(loop: Counted) -> Sequence[Value]:
 def _obstacle(band: Sequence[Counted]) -> str | None:
     """Why the first loop cannot join the others."""
     outer, inner = band[:2]
+    if len(band) > LONGEST_BAND:
+        return f"at most {LONGEST_BAND} loops are coalesced into one"
     if not _hands_values_through(outer, inner):
         return f"its carried values do not pass straight through {describe(inner)}"
     for loop in band[1:]:
@@ -70,8 +73,10 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
     loops = [loop for loop in band if isinstance(loop, scf.For)]
     if any(loop.step.type is not outer.step.type for loop in loops):
         return "the counters have different types"
-    if not counters.fits(total, outer) or (None in counts and not all(map(_is_symbolic, loops))):
+    if not counters.fits(total, outer) or (None in counts and not all(map(counters.is_plain, loops))):
         return "the number of iterations might not fit in the counter's type"
+    if None in counts and not all(map(_is_symbolic, loops)):
+        return "a bound is an affine dimension, so no map can divide by the extents"
     return None
 
 
