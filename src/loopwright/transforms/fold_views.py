@@ -12,6 +12,7 @@ from loopwright.dialects.affine.validity import is_top_level
 from loopwright.dialects.memref.casts import cast_to
 from loopwright.dialects.memref.common import ranked
 from loopwright.dialects.memref.mixed import Mixed, folded, static_part
+from loopwright.dialects.memref.rules import metadata_from_type
 from loopwright.dialects.memref.slices import overrun, select_dimensions
 from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.builder import Builder
@@ -22,6 +23,8 @@ from loopwright.ir.rules import RuleSet
 from loopwright.ir.types import DYNAMIC, VectorType
 
 plain_accesses, affine_accesses = RuleSet(), RuleSet()
+for rules in (plain_accesses, affine_accesses):
+    rules.rule(memref.ExtractStridedMetadata)(metadata_from_type)
 _FOLDED = (memref.SubView, memref.ExpandShape, memref.CollapseShape)
 
 

@@ -156,9 +156,10 @@ class AllocaScope(Op):
         printer.write(printer.attributes(self))
 
     def verify(self) -> None:
-        returned = plain_body(self, "bodyRegion").terminator.operands
-        if [value.type for value in returned] != [value.type for value in self.results]:
-            raise self.error("expects its body to return values of its result types")
+        from loopwright.dialects.scf.checks import require_edge  # few programs have this op, so scf loads late
+
+        end = plain_body(self, "bodyRegion").terminator
+        require_edge(self, end, end.operands)
 
 
 class AllocaScopeReturn(Op):

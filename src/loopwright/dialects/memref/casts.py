@@ -80,9 +80,9 @@ def can_cast(source: Type, dest: Type) -> bool:
     if source.layout is dest.layout:
         return True
     first, second = strides_and_offset(source), strides_and_offset(dest)
-    if first is None or second is None or not may_equal(first[1], second[1]):
-        return False
-    return all(may_equal(a, b) or 1 in sizes for a, b, *sizes in zip(first[0], second[0], source.shape, dest.shape))
+    return (
+        first is not None and second is not None and all(map(may_equal, (*first[0], first[1]), (*second[0], second[1])))
+    )
 
 
 class Cast(_Alias):

@@ -126,10 +126,6 @@ class ExtractStridedMetadata(View):
             inferred, given = (", ".join(f"'{type}'" for type in types) for types in (expected, found))
             raise self.error(f"inferred type(s) {inferred} are incompatible with return type(s) of operation {given}")
 
-    def fold(self) -> bool:
-        cast = self.source.op
-        return isinstance(cast, casts.Cast) and cast.only_forgets and casts.bypass_casts(self)
-
     def result_names(self) -> Sequence[str | None]:
         rest = [None] * (len(self.sizes) - 1)
         return ("base_buffer", "offset", "sizes", *rest, "strides", *rest) if self.sizes else ("base_buffer", "offset")

@@ -26,8 +26,8 @@ from loopwright.dialects.memref import (
     SubView,
     View,
 )
-from loopwright.dialects.memref.casts import can_cast, cast_to
-from loopwright.dialects.memref.common import layout_of, ranked, with_shape
+from loopwright.dialects.memref.casts import bypass_casts, can_cast, cast_to
+from loopwright.dialects.memref.common import STRIDED, layout_of, ranked, with_shape
 from loopwright.dialects.memref.mixed import Mixed, dynamic_part, folded, static_part
 from loopwright.dialects.memref.reshapes import Groups, collapsed_shape, collapsed_type, expanded_type
 from loopwright.dialects.memref.slices import overrun, select_dimensions
@@ -139,19 +139,6 @@ def drop_idle_copy(op: Copy, build: Builder) -> bool:
     return False
 
 
-@canonical.rule(Copy)
-def copy_through_layout_casts(op: Copy, build: Builder) -> bool:
-    """A copy takes any layout, so a cast that keeps the shape is needless."""
-    for position, buffer in enumerate(op.operands):
-        cast = buffer.op
-        source, dest = (cast.source.type, buffer.type) if isinstance(cast, Cast) else (None, None)
-        if cast and isinstance(source, MemRefType) and isinstance(dest, MemRefType) and source.shape == dest.shape:
-            op.set_operand(position, cast.operands[0])
-            build.changed(op)
-            return True
-    return False
-
-
 @canonical.rule(Dim)
 def size_from_shape_buffer(op: Dim, build: Builder) -> Value | None:
     """dim(reshape(x, shape), i) -> shape[i], read where the reshape reads it"""
@@ -240,11 +227,12 @@ def _descriptor(buffer: Value, given: Sequence[Mixed]) -> list[Mixed]:
 
 @canonical.rule(ExtractStridedMetadata)
 def metadata_from_type(op: ExtractStridedMetadata, build: Builder) -> bool:
-    """What the type tells is a constant."""
-    parts = zip(op.results[1:], _descriptor(op.source, op.results[1:]))
+    """What the type tells is a constant. After that, a cast has nothing to add."""
+    parts = reversed(list(zip(op.results[1:], _descriptor(op.source, op.results[1:]))))
     constants = {part: build.constant(known) for part, known in parts if isinstance(known, int) and part.users}
     build.replace_values(constants)
-    return bool(constants)
+    cast = op.source.op
+    return (isinstance(cast, Cast) and STRIDED.accepts(cast.source.type) and bypass_casts(op)) or bool(constants)
 
 
 @canonical.rule(ReinterpretCast)

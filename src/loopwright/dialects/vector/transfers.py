@@ -106,9 +106,8 @@ class Transfer(VectorAccess, Maskable):
             elided.append("permutation_map")
         printer.write(f" {printer.values([*stored, self.buffer])}[{printer.values(self.operands[slice(*position)])}]")
         printer.write("".join(f", {printer.value(operand)}" for operand in self.operands[position[1] :]))
-        printer.write(
-            f"{printer.attributes(self, *elided)} : {printer.types_of([*stored, self.buffer] if stored else [self.buffer, self.moved])}"
-        )
+        typed = [*stored, self.buffer] if stored else [self.buffer, self.moved]
+        printer.write(f"{printer.attributes(self, *elided)} : {printer.types_of(typed)}")
 
     @property
     def is_on_tensor(self) -> bool:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from loopwright.dialects import affine, arith, vector
 from loopwright.dialects.affine.composition import canonical
 from loopwright.dialects.affine.operands import Inputs
-from loopwright.dialects.arith.flags import Wrapping
 from loopwright.dialects.arith.reductions import REDUCTIONS, neutral_element
+from loopwright.dialects.evaluation import has_promises
 from loopwright.dialects.values import POISON, to_attribute
 from loopwright.dialects.vector.arithmetic import combining_kind
 from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value
+from loopwright.ir.fields import defaults_of
 from loopwright.ir.interfaces import Access
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, VectorType
@@ -135,8 +136,8 @@ class _Emitter(Widener):
         """The step of a reduction, to which idle lanes add nothing."""
         mask = self._active_lanes(op)
         wide = self.widen(op, build)
-        if isinstance(wide, Wrapping):
-            wide.overflow_flags = "none"  # the partial results are other ones now
+        if has_promises(wide):  # they were made of other partial results
+            wide.attrs.update(defaults_of(type(wide)))
         if mask is not None:
             position = next(number for number, value in enumerate(op.operands) if value in self.root.carried)
             neutral = self._neutral[self.root.carried.index(op.operands[position])]
