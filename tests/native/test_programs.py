@@ -32,7 +32,7 @@ def test_affine_arithmetic_rounds_down():
 
 
 def test_loops_and_branches():
-    twins = Twins(f"""func.func @affine(%n: index) -> (index, f32, index) {{
+    twins = Twins(f"""func.func @affine(%n: index) -> (index, f32, i32) {{
       {CONSTANTS}
       %sum = affine.for %i = max affine_map<()[n] -> (n - 9, -2)>()[%n] to %n step 3 iter_args(%s = %c0) -> index {{
         %term = affine.if affine_set<(i) : (i mod 2 == 0, 7 - i >= 0)>(%i) -> index {{
@@ -44,13 +44,13 @@ def test_loops_and_branches():
         affine.yield %next : index
       }}
       %totals:2 = affine.parallel (%i, %j) = (0, 1) to (symbol(%n), 6) step (1, 2)
-          reduce ("addf", "maxs") -> (f32, index) {{
+          reduce ("addf", "addi") -> (f32, i32) {{
         %k = arith.index_cast %j : index to i32
         %x = arith.sitofp %k : i32 to f32
         %y = math.sqrt %x : f32
-        affine.yield %y, %i : f32, index
+        affine.yield %y, %k : f32, i32
       }}
-      return %sum, %totals#0, %totals#1 : index, f32, index
+      return %sum, %totals#0, %totals#1 : index, f32, i32
     }}
     func.func @narrow(%low: i8, %high: i8, %step: i8) -> (i8, i8) {{
       %signed = scf.for %i = %low to %high step %step iter_args(%s = %low) -> i8 : i8 {{

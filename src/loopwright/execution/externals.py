@@ -41,6 +41,12 @@ def _open(library: SharedLibrary) -> ctypes.CDLL:
         raise ExecutionError(f"cannot load the library '{library}': {error}") from None
 
 
+def _listed(externals: Externals) -> list[SharedLibrary]:
+    if isinstance(externals, (str, os.PathLike, ctypes.CDLL)):
+        return [externals]
+    return [] if externals is None or isinstance(externals, Mapping) else list(externals)
+
+
 def _search(wanted: Import, libraries: Iterable[ctypes.CDLL]) -> Callable[..., Any] | None:
     symbol = "_mlir_ciface_" * wanted.has_c_interface + wanted.name
     for library in libraries if symbol.isprintable() else ():
@@ -73,13 +79,9 @@ class Bindings:
 
     def __init__(self, imports: Sequence[Import], externals: Externals) -> None:
         named = externals if isinstance(externals, Mapping) else {}
-        if isinstance(externals, (str, os.PathLike, ctypes.CDLL)):
-            libraries = [_open(externals)]
-        else:
-            libraries = [] if isinstance(externals, Mapping) else [_open(library) for library in externals or ()]
+        libraries = [_open(library) for library in _listed(externals)]
         self.functions = [_resolve(wanted, named, libraries) for wanted in imports]
-        self.signatures = [Signature(wanted.name, wanted.type.inputs, wanted.type.results) for wanted in imports]
-        self.offsets = [frame_offsets([*wanted.type.inputs, *wanted.type.results]) for wanted in imports]
+        self._callers = [_caller(wanted, function) for wanted, function in zip(imports, self.functions)]
         self.errors: dict[int, BaseException] = {}
         self.lent: dict[int, list[Any]] = {}  # the arrays that externals have returned
         self._callback = _Callback(self._call)
@@ -93,18 +95,29 @@ class Bindings:
 
     def _call(self, context: int, number: int, address: int) -> None:
         try:
-            signature, offsets = self.signatures[number], self.offsets[number]
-            frame = (ctypes.c_char * offsets[-1]).from_address(address)
-            places = zip(signature.inputs, offsets)
-            returned = self.functions[number](*(frames.reader(type)(frame, at, _borrow) for type, at in places))
-            places = zip(signature.results, offsets[len(signature.inputs) :])
-            for (type, offset), value in zip(places, check_results(signature, returned)):
-                frames.writer(type)(frame, offset, value)
-                if is_memref(type):
-                    self.lent.setdefault(context, []).append(value)
+            if arrays := self._callers[number](address):
+                self.lent.setdefault(context, []).extend(arrays)
         except BaseException as error:  # it cannot pass through native frames: the caller raises it again
             self.errors.setdefault(context, error)
             ctypes.c_int64.from_address(context).value = FAILED_IN_PYTHON
+
+
+def _caller(wanted: Import, function: Callable[..., Any]) -> Callable[[int], Sequence[Any]]:
+    """Calls a Python function on the frame at an address. Gives its results if they must be kept alive."""
+    inputs, results = wanted.type.inputs, wanted.type.results
+    signature, offsets = Signature(wanted.name, inputs, results), frame_offsets([*inputs, *results])
+    frame_at, returns_arrays = (ctypes.c_char * offsets[-1]).from_address, any(map(is_memref, results))
+    readers = list(zip(map(frames.reader, inputs), offsets))
+    writers = list(zip(map(frames.writer, results), offsets[len(inputs) :]))
+
+    def call(address: int) -> Sequence[Any]:
+        frame = frame_at(address)
+        values = check_results(signature, function(*[read(frame, offset, _borrow) for read, offset in readers]))
+        for (write, offset), value in zip(writers, values):
+            write(frame, offset, value)
+        return values if returns_arrays else ()
+
+    return call
 
 
 def _borrow(allocated: int, first: int) -> tuple[object, bool]:

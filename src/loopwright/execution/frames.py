@@ -26,6 +26,7 @@ from loopwright.ir.types import (
     Type,
     UnrankedMemRefType,
     VectorType,
+    is_memref,
 )
 
 Writer = Callable[[Any, int, Any], None]
@@ -50,10 +51,6 @@ def _format(type: Type) -> Struct | None:
     return None
 
 
-def _bytes(frame: Any, offset: int, size: int) -> memoryview:
-    return memoryview(frame).cast("B")[offset : offset + size]
-
-
 @cache
 def writer(type: Type) -> Writer:
     if format := _format(type):
@@ -61,7 +58,7 @@ def writer(type: Type) -> Writer:
 
     def write(frame: Any, offset: int, value: Any) -> None:
         data = _encode(value, type)
-        _bytes(frame, offset, len(data))[:] = data
+        memoryview(frame).cast("B")[offset : offset + len(data)] = data
 
     return write
 
@@ -101,45 +98,55 @@ def reader(type: Type) -> Reader:
     if format := _format(type):
         unpack = format.unpack_from
         return lambda frame, offset, keeper: unpack(frame, offset)[0]
-    size = storage_size(type)
-    return lambda frame, offset, keeper: _decode(bytes(_bytes(frame, offset, size)), type, keeper)
+    if isinstance(type, (MemRefType, UnrankedMemRefType)) and not is_memref(type.element):
+        return _array_reader(type)
+    unpack = Struct(f"{storage_size(type)}s").unpack_from
+    if isinstance(type, IntegerType):
+        is_signed = _is_signed(type)
+        return lambda frame, offset, keeper: int.from_bytes(unpack(frame, offset)[0], "little", signed=is_signed)
+    return lambda frame, offset, keeper: _decode(unpack(frame, offset)[0], type)
 
 
-def _decode(data: bytes, type: Type, keeper: Keeper) -> Any:
+def _decode(data: bytes, type: Type) -> Any:
     if isinstance(type, ComplexType):
         half = len(data) // 2
-        return complex(_decode(data[:half], type.element, keeper), _decode(data[half:], type.element, keeper))
+        return complex(_decode(data[:half], type.element), _decode(data[half:], type.element))
     if isinstance(type, VectorType):
         return np.frombuffer(bytearray(data), dtype_of(type.element), type.size).reshape(type.shape)
     if isinstance(type, FloatType):
         return from_bits(int.from_bytes(data, "little") % 2**type.width, type)
-    if isinstance(type, IntegerType):
-        return int.from_bytes(data, "little", signed=_is_signed(type))
-    if not isinstance(type, (MemRefType, UnrankedMemRefType)):
-        raise ArgumentError(f"a value of type {type} cannot be passed to Python")
-    words = list(Struct(f"{len(data) // WORD}q").unpack(data))
-    rank, room = (type.rank, type.rank) if isinstance(type, MemRefType) else (words.pop(0), MAX_RANK)
-    allocated, aligned, offset, *lists = words
-    size, dtype, lanes = storage_size(type.element), dtype_of(type.element.scalar), lane_shape(type.element)
-    shape, first = (*lists[:rank], *lanes), aligned + offset * size
-    if not all(shape):
-        return np.empty(shape, dtype)
-    strides = [stride * size for stride in lists[room : room + rank]]
-    strides += [stride * dtype.itemsize for stride in row_major_strides(lanes)]
-    return np.asarray(_Exposed(first, shape, strides, dtype.itemsize, *keeper(allocated, first))).view(dtype)
+    raise ArgumentError(f"a value of type {type} cannot be passed to Python")
 
 
 class _Exposed:
     """Native memory as NumPy takes it. The array holds this object, and so the memory's owner."""
 
-    def __init__(
-        self, address: int, shape: tuple[int, ...], strides: list[int], size: int, owner: object, is_writeable: bool
-    ) -> None:
-        self.owner = owner
-        self.__array_interface__ = {
+    __slots__ = ("owner", "__array_interface__")
+    owner: object
+    __array_interface__: dict[str, Any]
+
+
+def _array_reader(type: MemRefType | UnrankedMemRefType) -> Reader:
+    size, dtype, lanes = storage_size(type.element), dtype_of(type.element.scalar), lane_shape(type.element)
+    unpack, typestr = Struct(f"{storage_size(type) // WORD}q").unpack_from, f"|V{dtype.itemsize}"
+    lane_strides = [stride * dtype.itemsize for stride in row_major_strides(lanes)]
+    room = type.rank if isinstance(type, MemRefType) else MAX_RANK
+
+    def read(frame: Any, offset: int, keeper: Keeper) -> Array:
+        words = unpack(frame, offset)
+        rank, words = (room, words) if isinstance(type, MemRefType) else (words[0], words[1:])
+        shape, first = words[3 : 3 + rank] + lanes, words[1] + words[2] * size
+        if 0 in shape:
+            return np.empty(shape, dtype)
+        exposed, strides = _Exposed(), [stride * size for stride in words[3 + room : 3 + room + rank]]
+        exposed.owner, is_writeable = keeper(words[0], first)
+        exposed.__array_interface__ = {
             "version": 3,
-            "data": (address, not is_writeable),
+            "data": (first, not is_writeable),
             "shape": shape,
-            "strides": tuple(strides),
-            "typestr": f"|V{size}",
+            "strides": (*strides, *lane_strides),
+            "typestr": typestr,
         }
+        return np.asarray(exposed).view(dtype)
+
+    return read

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
@@ -15,7 +14,7 @@ from loopwright.execution.arguments import ArgumentError, Array, Signature, chec
 from loopwright.execution.externals import FAILED_IN_PYTHON, Bindings, Externals
 from loopwright.execution.program import ADDRESSES, Program, entry_symbol, has_quick_check, quick_check_symbol
 from loopwright.execution.storage import WORD, frame_offsets
-from loopwright.execution.toolchain import Loaded, loaded_runtime
+from loopwright.execution.toolchain import Loaded, Runtime, loaded_runtime
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.types import FunctionType, MemRefType, is_memref
 
@@ -41,8 +40,13 @@ class _Image:
 class _Block:
     """Memory that a function has returned. It is freed with the last array that shows it."""
 
-    def __init__(self, address: int) -> None:
-        weakref.finalize(self, loaded_runtime().recycle, address).atexit = False
+    __slots__ = ("_address", "_runtime")
+
+    def __init__(self, address: int, runtime: Runtime) -> None:
+        self._address, self._runtime = address, runtime
+
+    def __del__(self) -> None:
+        self._runtime.recycle(self._address)
 
 
 class Function:
@@ -104,7 +108,7 @@ class Function:
 
         def keeper(allocated: int, first: int) -> tuple[object, bool]:
             if allocated and allocated not in blocks and (block := loaded_runtime().disown(frame, allocated)):
-                blocks[allocated] = _Block(block)
+                blocks[allocated] = _Block(block, loaded_runtime())
             return (blocks[allocated], True) if allocated in blocks else _holder(first, [*values, *lent], image)
 
         try:

@@ -29,7 +29,7 @@ def private_copy(source: str | builtin.Module, name: str) -> builtin.Module:
 
 def optimize(module: builtin.Module, level: int, machine: Machine, fast_math: bool) -> None:
     if level:
-        from loopwright.optimizer import levels
+        import loopwright.optimizer.levels as levels
 
         levels.optimize(module, level, machine, fast_math, Remarks())
 

@@ -56,8 +56,11 @@ def translate(text: str, machine: Machine, level: int, form: Form = "object", su
         options = llvm.create_pipeline_tuning_options(speed_level=2 if level else 1)
         options.slp_vectorization = False  # it slows the shapes that the optimizer makes, up to threefold
         options.loop_vectorization = options.loop_interleaving = options.loop_unrolling = level > 0
-        with llvm.create_pass_builder(target, options) as builder, builder.getModulePassManager() as passes:
+        with llvm.create_pass_builder(target, options) as builder:
+            passes = builder.getModulePassManager()
             passes.run(module, builder)
+            llvm.newpassmanagers.NewPassManager._dispose(passes)  # its `close` frees nothing in llvmlite 0.50
+            passes.detach()
         if form == "object":
             return bytes(target.emit_object(module))
         return str(module if form == "llvm" else target.emit_assembly(module)).encode()
@@ -114,9 +117,9 @@ class Runtime:
         machine, pointer = Machine.host(1), ctypes.c_void_p
         code = cached((_RUNTIME, machine), lambda: translate(runtime.source(machine.triple), machine, 0))
         self._loaded = Loaded(code, ("lw.disown", "lw.recycle", "lw.finish", "lw.after_fork"), _RUNTIME)
-        self.disown = ctypes.CFUNCTYPE(pointer, pointer, pointer)(self._loaded.address("lw.disown"))
-        self.recycle = ctypes.CFUNCTYPE(None, pointer)(self._loaded.address("lw.recycle"))
-        self.finish = ctypes.CFUNCTYPE(None, pointer)(self._loaded.address("lw.finish"))
+        self.disown = ctypes.PYFUNCTYPE(pointer, pointer, pointer)(self._loaded.address("lw.disown"))
+        self.recycle = ctypes.PYFUNCTYPE(None, pointer)(self._loaded.address("lw.recycle"))
+        self.finish = ctypes.PYFUNCTYPE(None, pointer)(self._loaded.address("lw.finish"))
         os.register_at_fork(after_in_child=ctypes.CFUNCTYPE(None)(self._loaded.address("lw.after_fork")))
 
 

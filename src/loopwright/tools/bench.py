@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import io
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from time import perf_counter
@@ -22,6 +21,7 @@ _TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the size of a float, as a part o
 class _Run(NamedTuple):
     seconds: float
     calls: int
+    compiling: float
     outputs: dict[str, Any]
 
 
@@ -35,11 +35,8 @@ def execute(options: argparse.Namespace) -> int:
     invocation, runs = Invocation(options), []
     print(f"@{invocation.signature.name} in {invocation.name}")
     for level in 0, options.level:
-        start = perf_counter()
-        function = invocation.compile(level)
-        compiling = perf_counter() - start
-        run = isolated(partial(_time, invocation, function))
-        print(f"  -O{level}  {_duration(run.seconds):>9}   best of {run.calls}, compiled in {_duration(compiling)}")
+        run = isolated(partial(_time, invocation, level))
+        print(f"  -O{level}  {_duration(run.seconds):>9}   best of {run.calls}, compiled in {_duration(run.compiling)}")
         runs.append(run)
     before, after = runs
     print(f"speed-up: {before.seconds / after.seconds:.1f}x")
@@ -50,8 +47,11 @@ def execute(options: argparse.Namespace) -> int:
     return 0 if agrees else 1
 
 
-def _time(invocation: Invocation, function: Callable[..., Any]) -> _Run:
+def _time(invocation: Invocation, level: int) -> _Run:
     """Each call gets the same inputs."""
+    start = perf_counter()
+    function = invocation.compile(level)
+    compiling = perf_counter() - start
     arguments, times = invocation.arguments(), []
     originals = {position: arguments[position].copy() for position in invocation.signature.written}
     deadline = perf_counter() + invocation.options.seconds
@@ -62,9 +62,9 @@ def _time(invocation: Invocation, function: Callable[..., Any]) -> _Run:
             times.append(perf_counter() - start)
         if perf_counter() >= deadline:
             outputs = invocation.outputs(arguments, returned)
-            return _Run(
-                min(times), len(times), outputs | ({} if _reads_clock(invocation) else {"text": printed.getvalue()})
-            )
+            if not _reads_clock(invocation):
+                outputs["text"] = printed.getvalue()
+            return _Run(min(times), len(times), compiling, outputs)
         for position, original in originals.items():
             arguments[position][...] = original
 

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from loopwright.execution import standalone
+from loopwright.execution.isolation import isolated
 from loopwright.execution.jit import describe_machine
 from loopwright.execution.toolchain import Form
 from loopwright.tools.invocation import add_compiler_options
@@ -25,7 +26,8 @@ def execute(options: argparse.Namespace) -> int:
         raise UsageError(f"the output's name must end in .o, .ll or .s, but is '{output}'")
     text, name = read_input(options.file)
     machine = describe_machine(options.cpu, options.threads)
-    built = standalone.build(text, machine, options.level, options.fast_math, _FORMS[output.suffix], name)
+    form = _FORMS[output.suffix]
+    built = isolated(lambda: standalone.build(text, machine, options.level, options.fast_math, form, name))
     write_output(output, built.code)
     write_output(output.with_suffix(".h"), built.header)
     return 0

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     invocation = Invocation(options)
     if not options.interpret:
-        isolated(partial(_call, invocation, invocation.compile(options.level)))
+        isolated(lambda: _call(invocation, invocation.compile(options.level)))
     elif options.link:
         raise UsageError("the interpreter cannot call the functions of a shared library")
     else:
