@@ -2,9 +2,14 @@
 
 import pytest
 
+import loopwright
+from loopwright.dialects import func
+from loopwright.transforms.inline import inline_call
+from support.comparing import assert_same_results
+
 FILL = """
 func.func private @put(%m: memref<8xi32>, %i: index, %x: i32) {
-  affine.store %x, %m[%i] : memref<8xi32>
+  affine.store %x, %m[symbol(%i)] : memref<8xi32>
   return
 }
 func.func @f(%m: memref<8xi32>, %x: i32) {
@@ -34,6 +39,15 @@ def test_inlining_never_makes_an_invalid_subscript(optimize):
     assert run.count("func.call") == 1
     assert "valid affine dimension" in run.missed("inline").message
     run.assert_same_results()
+
+
+def test_the_transform_lowers_what_cannot_stay_affine():
+    module = loopwright.parse(FILL.replace("INDEX", "%scattered"))
+    before = module.clone()
+    assert inline_call(module.op.find(func.Call)[0], module.function("put")) is None
+    module.verify()
+    assert "memref.store" in str(module.function("f"))
+    assert_same_results(before.op, module.op)
 
 
 @pytest.mark.parametrize(

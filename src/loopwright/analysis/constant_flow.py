@@ -192,7 +192,7 @@ def _fold_assuming(op: Op, operands: Sequence[Attribute | None]) -> list[Attribu
     build = Builder.before(op)
     stand_ins = {
         operand: build.constant(known, operand.type)
-        for operand, known in zip(op.operands, operands)
+        for operand, known in dict(zip(op.operands, operands)).items()
         if known is not None and operand.attribute is None
     }
     trial = build.insert(op.copy_shell(()))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from loopwright.dialects import func
 from loopwright.ir import symbols
 from loopwright.ir.attributes import StringAttr
@@ -22,7 +24,7 @@ class SymbolUses:
         self.users: dict[Op, list[Op]] = {}
         self.targets: dict[Op, list[Op]] = {}  # a nested reference uses each table on its path too
         self.unknown_table: Op | None = None  # an unregistered op, inside which names may mean something else
-        self._tables: dict[Op, dict[str | None, Op]] = {}
+        self._tables = symbols.SymbolTables()
         pending: list[tuple[Op, Op | None]] = [(root, None)]
         while pending:
             op, table = pending.pop()
@@ -39,9 +41,7 @@ class SymbolUses:
     def _resolve(self, table: Op | None, names: tuple[str, ...]) -> list[Op]:
         path = []
         for name in names:
-            if table is not None and table not in self._tables:
-                self._tables[table] = {child.symbol_name: child for child in table.children()}
-            if table is None or (table := self._tables[table].get(name)) is None:
+            if table is None or (table := self._tables.lookup_in(table, name)) is None:
                 break
             path.append(table)
         return path
@@ -68,9 +68,9 @@ class SymbolUses:
                 break
         return False
 
-    def dead_symbols(self) -> list[Op]:
-        """The hidden symbols that nothing visible refers to, directly or not."""
-        hidden = {op: None for op in self.root.walk() if self.is_hidden(op) and _is_in_table(op)}
+    def dead_symbols(self, may_go: Callable[[Op], bool] = bool) -> list[Op]:
+        """The hidden symbols that may go, and that nothing which stays refers to."""
+        hidden = {op: None for op in self.root.walk() if self.is_hidden(op) and _is_in_table(op) and may_go(op)}
         pending = [self.root]
         while pending:
             op = pending.pop()

@@ -2,20 +2,42 @@
 
 from __future__ import annotations
 
-from loopwright.dialects import cf, func
+from contextlib import suppress
+
+from loopwright.dialects import affine, cf, func
+from loopwright.dialects.affine.composition import canonical
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Region, Value, replace_values
-from loopwright.ir.diagnostics import VerifyError
+from loopwright.ir.diagnostics import PassError, VerifyError
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.locations import CallSiteLoc, Location
 from loopwright.ir.traits import Traits
 
 
-def inline_call(call: func.Call, callee: func.Func) -> str | None:
-    """Inline `callee` at `call`. Returns None, or why it cannot be done; the IR is then as it was."""
+def inline_call(call: func.Call, callee: func.Func, *, may_lower: bool = True) -> str | None:
+    """Inline `callee` at `call`. Returns None, or why it cannot be done; the IR is then as it was.
+
+    An argument is a valid affine symbol, but what is passed for it may not be. With `may_lower`, the callee's affine
+    ops then become `scf` and `memref` ops.
+    """
     if obstacle := _obstacle(call, callee):
         return obstacle
-    body = _copy_body(callee, call)
+    obstacle = _splice(call, callee.clone())
+    if obstacle and may_lower and _affine_ops([callee]):
+        from loopwright.transforms.lower_affine import lower_affine
+
+        with suppress(PassError):
+            lower_affine(lowered := callee.clone())
+            return _splice(call, lowered)
+    return obstacle
+
+
+def _splice(call: func.Call, copy: func.Func) -> str | None:
+    """Move the body of a detached function to the call."""
+    body = copy.body
+    for op in copy.walk():
+        op.loc = _called_from(op.loc, call.loc)
+    replace_values(dict(zip(body.entry.args, call.operands)))
     if len(body.blocks) == 1 and isinstance(body.entry.last, func.Return):
         return _splice_ops(call, body)
     return _splice_blocks(call, body)
@@ -46,15 +68,6 @@ def _may_repeat(op: Op) -> bool:
     return False
 
 
-def _copy_body(callee: func.Func, call: func.Call) -> Region:
-    """The body, reading the call's operands, and located as called from there."""
-    copy = callee.clone()
-    for op in copy.walk():
-        op.loc = _called_from(op.loc, call.loc)
-    replace_values(dict(zip(copy.body.entry.args, call.operands)))
-    return copy.body
-
-
 def _called_from(loc: Location, caller: Location) -> Location:
     """The stack of calls in `loc`, with `caller` added at its outer end."""
     frames = []
@@ -71,7 +84,7 @@ def _splice_ops(call: func.Call, body: Region) -> str | None:
     ops, terminator = body.entry.without_terminator(), body.entry.terminator
     for op in ops:
         op.move_before(call)
-    obstacle = None if _is_in_affine_scope(call) else _invalid_affine_op(ops)
+    obstacle = None if _is_in_affine_scope(call) else _fit_affine_ops(ops)
     results: list[Value] = list(terminator.operands)
     terminator.erase()
     if obstacle:
@@ -92,14 +105,34 @@ def _affine_ops(ops: list[Op]) -> list[Op]:
     return [inner for op in ops for inner in op.walk() if inner.name.startswith("affine.")]
 
 
-def _invalid_affine_op(ops: list[Op]) -> str | None:
+def _fit_affine_ops(ops: list[Op]) -> str | None:
+    """Make the affine ops valid in their new place, or say that one cannot be."""
     for op in _affine_ops(ops):
-        try:
-            op.verify()
-            op.verify_regions()
-        except VerifyError:
-            return f"an index of its '{op.name}' would not be a valid affine dimension or symbol at the call"
+        if not _is_valid(op):
+            _demote_symbols(op)
+            if not _is_valid(op):
+                return f"an index of its '{op.name}' would not be a valid affine dimension or symbol at the call"
     return None
+
+
+def _is_valid(op: Op) -> bool:
+    try:
+        op.verify()
+        op.verify_regions()
+    except VerifyError:
+        return False
+    return True
+
+
+def _demote_symbols(op: Op) -> None:
+    """Pass as dimensions the symbols that are now induction variables."""
+    if isinstance(op, (affine.AffineAccess, affine.Prefetch)):
+        op.set_subscripts(canonical(op.subscripts()))
+    elif isinstance(op, affine.For):
+        op.lower, op.upper = canonical(op.lower), canonical(op.upper)
+    elif isinstance(op, (affine.Apply, affine.Extreme)):
+        op.attrs["map"], operands = canonical(op.bound)
+        op.set_operands(operands)
 
 
 def _splice_blocks(call: func.Call, body: Region) -> str | None:

@@ -28,25 +28,23 @@ def _only_entry(block: Block) -> Op | None:
     return branch if count == 1 and branch.parent is not block else None
 
 
-def _forwarded_to(block: Block) -> Block | None:
-    """Where a block leads, if it holds nothing but a plain branch."""
-    return block.first.dest if isinstance(block.first, Branch) else None
+def _only_forwards(block: Block) -> bool:
+    """Whether a block is just a plain branch, and the only user of its arguments."""
+    branch = block.first
+    return isinstance(branch, Branch) and all(user is branch for argument in block.args for user in argument.users)
 
 
-def _past_empty_block(edge: Edge) -> Edge:
-    """The edge that skips a block which only passes its arguments on; `edge` itself if there is none."""
+def _past_empty_blocks(edge: Edge) -> Edge:
+    """The edge that skips the blocks which only pass values on; `edge` itself if there are none, or no end of them."""
     block, operands = edge
-    target = _forwarded_to(block)
-    if target is None or any(user is not block.last for argument in block.args for user in argument.users):
-        return edge
-    # An edge into a cycle of empty blocks would go round it for ever.
-    seen, following = {block}, block
-    while (step := _forwarded_to(following)) is not None:
-        if step in seen:
+    skipped: set[Block] = set()
+    while _only_forwards(block):
+        if block in skipped:
             return edge
-        seen.add(following := step)
-    passed = dict(zip(block.args, operands))
-    return target, [passed.get(operand, operand) for operand in block.terminator.operands]
+        skipped.add(block)
+        passed, branch = dict(zip(block.args, operands)), block.terminator
+        block, operands = branch.successors[0], [passed.get(operand, operand) for operand in branch.operands]
+    return (block, operands) if skipped else edge
 
 
 def _same_edge(first: Edge, second: Edge) -> bool:
@@ -107,7 +105,7 @@ def switch_on_constant(op: Switch, build: Builder) -> bool:
 @canonical.rule(Branch, CondBranch, Switch)
 def skip_empty_blocks(op: interfaces.Branch, build: Builder) -> bool:
     old = edges(op)
-    new = [_past_empty_block(edge) for edge in old]
+    new = [_past_empty_blocks(edge) for edge in old]
     if all(before is after for before, after in zip(old, new)):
         return False
     op.set_edges(new)

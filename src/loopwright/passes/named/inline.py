@@ -7,6 +7,7 @@ from loopwright.analysis.symbol_uses import SymbolUses
 from loopwright.dialects import func
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
+from loopwright.ir.remarks import Remark
 from loopwright.ir.traits import Traits
 from loopwright.passes.manager import PassManager
 from loopwright.passes.pipeline import FUNCTION, Pipeline, parse_passes, parse_pipeline
@@ -48,11 +49,9 @@ def inline(
         for function in component:
             inliner.process(function, max_iterations)
     uses = SymbolUses(root)
-    dead = uses.dead_symbols() if uses.unknown_table is None else []
-    if all(isinstance(symbol, func.Func) or symbol not in uses.targets for symbol in dead):
-        for symbol in dead:
-            if isinstance(symbol, func.Func) and not symbol.is_declaration:
-                symbol.erase()
+    if uses.unknown_table is None:
+        for function in uses.dead_symbols(lambda op: isinstance(op, func.Func) and not op.is_declaration):
+            function.erase()
 
 
 def _size(op: Op) -> int:
@@ -87,15 +86,14 @@ class _Inliner:
         self.cx.remarks.category = "inline"
 
     def _inline(self, call: func.Call, callee: func.Func, caller_size: int) -> bool:
-        before, size = call.prev or call.parent_op, _size(callee)
-        assert before is not None
-        reason = self._objection(call, callee, size, caller_size) or inline_call(call, callee)
+        size = _size(callee)
+        success = Remark("passed", "inline", "inline", call, "", {"callee": call.callee, "ops": size - 1})
+        reason = self._objection(call, callee, size, caller_size) or inline_call(call, callee, may_lower=False)
         if reason:
             self.cx.remarks.missed("inline", call, reason, callee=call.callee)
             return False
         self.allowance -= size
-        self.cx.remarks.passed("inline", before, callee=call.callee, ops=size - 1)
-        self.cx.remarks[-1].loc = call.loc  # the call itself is no longer in a function
+        self.cx.remarks.append(success)
         return True
 
     def _objection(self, call: func.Call, callee: func.Func, size: int, caller_size: int) -> str | None:

@@ -24,7 +24,7 @@ def propagate_constants(root: Op, cx: Context) -> None:
 
     def replace(values: Iterable[Value], block: Block) -> None:
         for value in values:
-            if value in known and value.users:
+            if value in known:
                 constant = constant_op(known[value], value.type, value.op)
                 value.replace_uses(block.insert(constant, block.first).results[0])
                 pool.add([constant])
