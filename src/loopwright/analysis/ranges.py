@@ -79,12 +79,7 @@ class Ranges:
         return kept
 
     def _known(self) -> list[Polynomial]:
-        facts = list(self._facts)
-        for quotient, (dividend, divisor) in self._variables.divisions.items():
-            if divisor.constant is None or divisor.constant > 0:
-                remainder = dividend - quotient * divisor
-                facts += remainder, divisor - remainder - 1
-        return facts
+        return [*self._facts, *self._variables.division_facts()]
 
     def _refute(self, facts: list[Polynomial], choices: Sequence[Sequence[Polynomial]]) -> bool:
         if is_contradictory(facts):

@@ -6,7 +6,7 @@ exact division of polynomials, shows that `(ub - (ub - lb) mod s - lb) mod s` an
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from loopwright.ir.affine import ADD, CEILDIV, MOD, MUL, AffineExpr, Binary, Const, Dim, Sym
 
@@ -89,7 +89,7 @@ class Variables:
 
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
-        self.divisions: dict[Polynomial, tuple[Polynomial, Polynomial]] = {}  # a quotient's dividend and divisor
+        self._divisions: dict[Polynomial, tuple[Polynomial, Polynomial]] = {}  # a quotient's dividend and divisor
 
     def named(self, key: Hashable) -> Polynomial:
         """The variable that stands for `key`."""
@@ -111,8 +111,15 @@ class Variables:
             if dividend.constant is not None:
                 return whole
         variable = self.named((MOD, dividend, divisor))
-        self.divisions[variable] = dividend, divisor
+        self._divisions[variable] = dividend, divisor
         return whole + variable
+
+    def division_facts(self) -> Iterator[Polynomial]:
+        """What is at least 0 because each remainder is, and is less than its divisor. Divisors must be positive."""
+        for quotient, (dividend, divisor) in self._divisions.items():
+            if divisor.constant is None or divisor.constant > 0:
+                remainder = dividend - quotient * divisor
+                yield from (remainder, divisor - remainder - 1)
 
     def read(self, expr: AffineExpr, dims: Sequence[Polynomial] = (), symbols: Sequence[Polynomial] = ()) -> Polynomial:
         """The normal form. A dimension or symbol that is not given is a variable of its own."""

@@ -92,7 +92,10 @@ class _Transfer(Op):
             buffers.append(parser.operand())
             subscripts.append(parser.subscripts())
             parser.expect(",")
-        counts = parser.index_operands()
+        uses = [parser.operand()]
+        if parser.accept(","):
+            uses += parser.operands()
+        counts = parser.resolve_all(uses, INDEX)
         if len(counts) not in cls.counts_allowed:
             raise parser.error("expected two stride related operands", parser.op_offset)
         types = parser.colon_types()

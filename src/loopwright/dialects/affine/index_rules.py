@@ -29,7 +29,9 @@ def _disjoint_source(op: DelinearizeIndex) -> LinearizeIndex | None:
     return source if isinstance(source, LinearizeIndex) and source.disjoint else None
 
 
-def _leading_digits(build: Builder, op: DelinearizeIndex, source: LinearizeIndex, ours: int, theirs: int) -> list[Value]:
+def _leading_digits(
+    build: Builder, op: DelinearizeIndex, source: LinearizeIndex, ours: int, theirs: int
+) -> list[Value]:
     """All but the last `ours` results of `op`, from all but the last `theirs` indices of its source."""
     rest = LinearizeIndex.build(build, source.multi_index[:-theirs], source.padded_basis[:-theirs], disjoint=True)
     return _digits(build, rest.linear_index, op.padded_basis[:-ours])

@@ -1,0 +1,134 @@
+"""Remembering affine accesses by the elements that they touch, until something else may touch those.
+
+Subscripts are hashed, so that a block of thousands of accesses costs linear time. Only the pairs that this does not
+settle go to the oracle's model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from loopwright.analysis.indexing import Indexing, is_injective
+from loopwright.analysis.legality import Oracle
+from loopwright.analysis.verdicts import Legal, Unknown, Verdict
+from loopwright.dialects import affine
+from loopwright.ir.core import Op, Value
+from loopwright.ir.interfaces import Access
+from loopwright.ir.types import Type
+
+if TYPE_CHECKING:
+    from loopwright.analysis.model import Model
+
+MAX_QUESTIONS = 200
+"""The pairs of ops for which one `Addresses` asks the model. Any others are taken to conflict."""
+
+MAX_FAMILIES = 128
+"""The families that one table holds. The oldest are forgotten."""
+
+
+class Family(NamedTuple):
+    """The accesses of one type whose subscripts differ only by constants."""
+
+    buffer: Value
+    varying: tuple[Hashable, ...]
+    extents: tuple[int, ...]
+    type: Type
+
+
+class Address(NamedTuple):
+    family: Family
+    offsets: tuple[int, ...]
+
+
+Table = dict[Family, dict[tuple[int, ...], affine.AffineAccess]]
+
+
+class Addresses:
+    """Compares accesses that run with the same values of everything that both use."""
+
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle, self._indexing = oracle, Indexing(lambda value: False)
+        self._aliases: dict[tuple[Value, Value | str], bool] = {}
+        self._questions = MAX_QUESTIONS
+
+    def of(self, op: affine.AffineAccess) -> Address:
+        map, operands = op.subscripts()
+        buffer, subscripts = op.buffer, self._indexing.results((map, operands))
+        if not op.is_vector:  # a vector's lanes need not be neighbours in the source of a view
+            source, moved = self._indexing.through_views(buffer, subscripts)
+            if None not in moved:
+                buffer, subscripts = source, moved
+        varying = tuple(
+            (map.results[position], map.dims, *operands) if subscript is None else subscript - subscript.constant
+            for position, subscript in enumerate(subscripts)
+        )
+        extents = (op.extents() or ()) if op.is_vector else (1,) * len(subscripts)
+        offsets = tuple(subscript.constant if subscript else 0 for subscript in subscripts)
+        return Address(Family(buffer, varying, tuple(extents), op.moved_type), offsets)
+
+    def remember(self, table: Table, address: Address, op: affine.AffineAccess) -> None:
+        table.setdefault(address.family, {})[address.offsets] = op
+        if len(table) > MAX_FAMILIES:
+            del table[next(iter(table))]
+
+    def forget(self, table: Table, op: Op, *, writes: bool) -> Iterator[tuple[Address, Op]]:
+        """Drop the accesses whose elements `op` may write (or else read). Gives each with the op that does so."""
+        answered: set[Op] = set()
+        for inner, buffer, may_write in self._oracle.memory.touches(op) if table else ():
+            if (not may_write) if writes else (may_write and isinstance(inner, Access)):
+                continue
+            address = self.of(inner) if isinstance(inner, affine.AffineAccess) else None
+            for family in [family for family in table if self._may_alias(family.buffer, buffer)]:
+                members = table[family]
+                for offsets in _overlapping(family, members, address):
+                    is_certain = address is not None and address.family == family
+                    if (
+                        not is_certain
+                        and isinstance(inner, Access)
+                        and self._spares(members[offsets], op, writes, answered)
+                    ):
+                        continue
+                    del members[offsets]
+                    yield Address(family, offsets), inner
+                if not members:
+                    del table[family]
+
+    def _may_alias(self, first: Value, second: Value | str) -> bool:
+        if (first, second) not in self._aliases:
+            self._aliases[first, second] = self._oracle.memory.may_alias(first, second)
+        return self._aliases[first, second]
+
+    def _spares(self, access: Op, op: Op, writes: bool, spared: set[Op]) -> bool:
+        """Whether the model shows that nothing in `op` writes (or else reads) the elements of an earlier access."""
+
+        def question(model: Model) -> Verdict:
+            for dependence in model.dependences(model.within(access), model.within(op)):
+                other = dependence.second
+                if other.writes if writes else not (other.writes and isinstance(other.op, Access)):
+                    return Unknown(other.op, "may touch the same element")
+            return Legal()
+
+        if access not in spared and self._questions > 0:
+            self._questions -= 1
+            if self._oracle.ask([access, op], question):
+                spared.add(access)
+        return access in spared
+
+
+def _overlapping(
+    family: Family, members: dict[tuple[int, ...], affine.AffineAccess], address: Address | None
+) -> list[tuple[int, ...]]:
+    """The offsets of the members that constants alone do not keep apart from an address."""
+    if address is None or address.family.buffer is not family.buffer or not is_injective(family.buffer):
+        return list(members)
+    other = address.family
+    if other == family and family.extents.count(1) == len(family.varying):
+        return [address.offsets] if address.offsets in members else []
+    sizes = enumerate(zip(family.extents, other.extents))
+    alike = [(k, ours, theirs) for k, (ours, theirs) in sizes if family.varying[k] == other.varying[k]]
+    return [
+        offsets
+        for offsets in members
+        if all(-ours < offsets[k] - address.offsets[k] < theirs for k, ours, theirs in alike)
+    ]

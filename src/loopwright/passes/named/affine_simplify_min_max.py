@@ -1,0 +1,23 @@
+"""The pass `affine-simplify-min-max`."""
+
+from __future__ import annotations
+
+from loopwright.dialects import affine
+from loopwright.dialects.func import Func
+from loopwright.ir.builder import Builder
+from loopwright.passes.registry import Context, function_pass
+from loopwright.transforms.extremes import simplify_extreme
+from loopwright.transforms.simplify_affine import canonicalize_only, decide_quotients
+
+
+@function_pass("affine-simplify-min-max")
+def simplify_min_max(func: Func, cx: Context) -> None:
+    """Simplify affine.min, affine.max and affine.apply from the ranges of their operands."""
+    for op in list(func.walk()):
+        if isinstance(op, affine.Apply) and decide_quotients(op):
+            cx.remarks.passed("simplify", op, "the ranges of its operands decide a quotient")
+        elif isinstance(op, affine.Extreme) and simplify_extreme(op, Builder.before(op)):
+            cx.remarks.passed("simplify", op, "one of its results always wins")
+        elif isinstance(op, affine.Extreme):
+            cx.remarks.missed("simplify", op, "none of its results is known always to win")
+    canonicalize_only(op for op in func.walk_post() if isinstance(op, (affine.Apply, affine.Extreme)))

@@ -1,0 +1,18 @@
+"""The pass `raise-scf-to-affine`."""
+
+from __future__ import annotations
+
+from loopwright.dialects import scf
+from loopwright.ir.core import Op
+from loopwright.passes.registry import Context, any_pass
+from loopwright.transforms.raise_affine import raise_loop
+
+
+@any_pass("raise-scf-to-affine")
+def raise_loops(op: Op, cx: Context) -> None:
+    """Turn scf.for into affine.for where its bounds and step are affine."""
+    for loop in op.find(scf.For):
+        if verdict := raise_loop(loop):
+            cx.remarks.passed("raise", loop)
+        else:
+            cx.remarks.missed("raise", loop, verdict)
