@@ -85,7 +85,7 @@ class Memory:
 
     def __init__(self) -> None:
         self._functions: dict[Op | None, dict[str | None, func.Func]] = {}
-        self._callers: dict[func.Func, list[func.Call]] = {}
+        self._given: dict[Value, dict[Root, None]] = {}  # for each argument, the roots that calls pass directly
         self._passed: dict[Value, dict[Root, None]] = {}
         self._summaries: dict[func.Func, list[tuple[int | str, bool]] | None] = {}
 
@@ -182,11 +182,10 @@ class Memory:
                 function = argument.block.parent_op
                 assert isinstance(function, func.Func)
                 self._index(function.parent_op)
-                for call in self._callers.get(function, ()):
-                    for given in self.roots(call.operands[argument.index]) if call.parent else ():
-                        if given not in found and isinstance(given, Value) and is_argument(given):
-                            stack.append(given)
-                        found[given] = None
+                for given in self._given.get(argument, ()):
+                    if given not in found and isinstance(given, Value) and is_argument(given):
+                        stack.append(given)
+                    found[given] = None
             self._passed[root] = found
         return self._passed[root]
 
@@ -195,8 +194,12 @@ class Memory:
             members = module.children() if module else []
             functions = self._functions[module] = {op.symbol_name: op for op in members if isinstance(op, func.Func)}
             for call in module.find(func.Call) if module else ():
-                if callee := functions.get(_callee_name(call)):
-                    self._callers.setdefault(callee, []).append(call)
+                callee = functions.get(_callee_name(call))
+                for argument, operand in zip(
+                    callee.body.entry.args if callee and callee.body.blocks else (), call.operands
+                ):
+                    if is_memref(operand.type):
+                        self._given.setdefault(argument, {}).update(dict.fromkeys(self.roots(operand)))
         return self._functions[module]
 
     def callee(self, call: func.Call) -> func.Func | None:

@@ -20,7 +20,8 @@ from loopwright.transforms.widen import is_lane_type
 UNKNOWN_EXTENT = 1024  # assumed of a loop whose bounds are not static
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
-TRANSPOSED_COST = 4
+TRANSPOSED_COST = 4  # per vector
+LANE_BY_LANE_COST = 2.5  # per element
 _SLOW_OPS = {"divf": 10, "sqrt": 14, "rsqrt": 24, "remf": 100}
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 _SIMPLE_MATH = ("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "copysign", "fma", "ctlz", "ctpop")
@@ -150,10 +151,11 @@ def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] =
         elif kind in (Stride.REVERSED, Stride.SHORT):
             total += 2 + 4 * (writes and kind is Stride.SHORT)
         elif kind is Stride.IRREGULAR:
-            total += 1.5 * lanes * (1 + writes)
+            total += LANE_BY_LANE_COST * lanes * (1 + writes)
         else:
             movable = any(is_contiguous(element, other) and extent(update, other) >= lanes for other in update.dims)
-            move = TRANSPOSED_COST if movable else 1.5 * lanes
+            move = TRANSPOSED_COST if movable else LANE_BY_LANE_COST * lanes
+            move *= 1 if movable or extent(update, dim) >= 4 * lanes else 3  # mostly at an edge, lanes are clamped
             total += 1 + writes + move * (1 + writes) / reuse
     count = extent(update, dim)
     return total * ceil(count / lanes) / count

@@ -11,6 +11,7 @@ from pathlib import Path
 from loopwright.ir.diagnostics import PassError
 
 KIB = 1024
+LINE = 64  # bytes in a cache line
 _X86, _ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 _FAMILIES = {  # triple, vector bytes, vector registers: LLVM's names for such processors
     (_X86, 16, 16): "x86-64 x86-64-v2 nehalem westmere",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -63,6 +63,11 @@ class Update(Statement):
                 return None
             terms = [step.operands[inner[0]]]
         return names.pop() if len(names) == 1 else None
+
+    def projects_exactly(self, hidden: Collection[str]) -> bool:
+        """Whether there is an instance wherever the constraints, with these variables projected out, say so."""
+        touched = [constraint for constraint in self.constraints if constraint.uses(hidden)]
+        return all(abs(c[name]) <= 1 and not c.floors for c in touched for name in hidden)
 
     def changed(
         self,
@@ -156,6 +161,7 @@ class Nest:
     trips: int = 1  # an estimate, for choosing the loops that get threads
     regroups: bool = False  # whether the lanes hold partial results of one reduction
     aligned: Element | None = None  # the access whose vectors should start on a vector boundary
+    upcoming: list[Element] = field(default_factory=list)  # prefetched in each iteration; may be out of bounds
     chunks: int = 0  # into how many pieces it is cut for the threads, at most; 0 if it is serial
     grain: int = 1  # the fewest iterations in a piece
     scratch: list[Allocation] = field(default_factory=list)  # lives for one iteration

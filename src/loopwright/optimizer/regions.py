@@ -93,8 +93,6 @@ def _trimmed(run: list[Op]) -> list[Op]:
 def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks) -> None:
     if any(isinstance(op, Loop) and op.is_parallel for op in run[0].ancestors()):
         machine = replace(machine, threads=1)
-    cx = Context(machine, plan)
-    cx.remarks.category = remarks.category
     try:
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
@@ -102,6 +100,8 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
             updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept)
             updates = merge_channels(updates, lifter.arrays)
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
+            cx = Context(machine, plan, sum(map(costs.weight, updates)))
+            cx.remarks.category = remarks.category
             body = cx.plan(Graph(updates, scratch - set(kept), machine.threads)) if updates else []
             assign_threads(body, machine.threads, cx.remarks)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):

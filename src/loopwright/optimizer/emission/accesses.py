@@ -149,6 +149,14 @@ class Accessor:
         indices = (self._indices(copies[0], lane, self.doubtful, scope.lanes) for lane in range(scope.lanes))
         return dict(zip(copies, lanes.transpose(scope, [self._vector(address, row, None) for row in indices])))
 
+    def prefetch(self, address: Address) -> None:
+        """The line of the first lane or, where the lanes are far apart, of each."""
+        for lane in range(self.scope.lanes if address.stride is Stride.LONG else 1):
+            buffer, indices = self.buffers.memref(address.array), self._indices(address, lane)
+            self.scope.build.op(
+                memref.Prefetch, memref=buffer, indices=indices, is_write=0, locality_hint=2, is_data_cache=1
+            )
+
     def store(self, address: Address, value: Value, mask: Value | None) -> None:
         scope, buffer = self.scope, self.buffers.memref(address.array)
         if mask is not None and not lanes.is_vector(mask):

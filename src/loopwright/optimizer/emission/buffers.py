@@ -14,9 +14,9 @@ from loopwright.ir.layouts import strides_and_offset, times
 from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
 from loopwright.optimizer.emission.scopes import Scope
 from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.machine import LINE
 from loopwright.optimizer.program import Allocation
 
-ALIGNMENT = 64
 LARGEST_ON_STACK = 2048  # bytes: tiles that LLVM then keeps in registers
 
 
@@ -33,7 +33,9 @@ class Buffers:
             *outer, pixels, channels = self.shape(array)
             groups = [*([position] for position in range(len(outer))), [len(outer), len(outer) + 1]]
             type = MemRefType([*outer, times(pixels, channels)], array.element, None, ranked(array.buffer).space)
-            self._merged[array] = scope.build.value(memref.CollapseShape, array.buffer, reassociation=groups, result=type)
+            self._merged[array] = scope.build.value(
+                memref.CollapseShape, array.buffer, reassociation=groups, result=type
+            )
 
     def shape(self, array: Array) -> tuple[int, ...]:
         type = self.memref(array).type
@@ -63,10 +65,10 @@ class Buffers:
                 sizes[-1] = _padded(sizes[-1], byte_size(element))
             type = MemRefType([DYNAMIC if size.terms else size.constant for size in sizes], element)
             if type.is_static and prod(type.shape) * byte_size(element) <= LARGEST_ON_STACK:
-                buffer = stack.value(memref.Alloca, memref=type, alignment=ALIGNMENT)
+                buffer = stack.value(memref.Alloca, memref=type, alignment=LINE)
             else:
                 dynamic = [scope.index(size) for size in sizes if size.terms]
-                buffer = scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=ALIGNMENT)
+                buffer = scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=LINE)
                 heap.append(buffer)
             self._scratch[allocation.array] = buffer, allocation
         return heap
@@ -86,7 +88,7 @@ class Buffers:
 
 def _padded(size: Linear, element_bytes: int) -> Linear:
     """Rows start on a cache line, and are not so far apart that they compete for the same cache sets."""
-    line = max(ALIGNMENT // element_bytes, 1)
+    line = max(LINE // element_bytes, 1)
     if not size.terms and size.constant < line:
         return size
     size = (size + (line - 1)) // line * line

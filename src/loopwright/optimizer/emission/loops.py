@@ -178,6 +178,7 @@ class _Emitter:
         def iteration(inner: Scope) -> None:
             if nest.width > 1:
                 inner.blocks[nest.counter] = nest, width
+                inner.bind(nest.origin, inner.index(variable(nest.counter)))
             if facts is None:
                 inner.at_edge |= nest.width > 1
                 inner.possible |= set(wanted.common)
@@ -185,6 +186,9 @@ class _Emitter:
             exact = [c for c in wanted.common if inner.corner(c, True) == inner.corner(c, False)]
             lowers = [c for c in wanted.common if c[nest.counter] > 0 and not c.uses(scope.blocks)]
             inner.known += tuple(dict.fromkeys([*exact, *lowers] if facts is None else facts))
+            for element in nest.upcoming if facts is not None else ():
+                for offsets in inner.copies(element.variables):
+                    Accessor(inner, self.buffers).prefetch(address_of(inner, element, offsets))
             self.body(inner, nest.body)
 
         scope.loop(nest.counter, start, end, width, iteration)

@@ -44,11 +44,10 @@ class _Loop:
         return fixed and element.array not in self._own_scratch
 
     def masks(self, update: Update) -> tuple[Linear, ...] | None:
-        """The lanes in which the update runs at all during the loop; None if more than the lanes is in doubt."""
-        if any(abs(c[name]) > 1 or c.floors for c in update.constraints for name in self.counters):
-            return None  # the projection might not be exact
-        pending = self.scope.open([*project(update.constraints, self.counters), *self.scope.limits])
-        return tuple(pending) if all(constraint[self.scope.lane] for constraint in pending) else None
+        """Where in the block the update runs at all during the loop; None if that cannot be told exactly."""
+        if not update.projects_exactly(self.counters):
+            return None
+        return tuple(self.scope.open([*project(update.constraints, self.counters), *self.scope.limits]))
 
     def may_meet(self, update: Update, element: Element, other: Update, access: Element) -> bool:
         if element.array is not access.array:
@@ -58,7 +57,7 @@ class _Loop:
         same = [c for mine, theirs in pairs if mine and theirs for c in equal(mine, theirs.substitute(primed))]
         return is_feasible((*update.constraints, *(c.substitute(primed) for c in other.constraints), *same))
 
-    def accumulators(self) -> Iterator[tuple[Update, Element, tuple[Linear, ...]]]:
+    def accumulators(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:
         for update in self.updates:
             for target in update.targets:
                 if target not in update.reads or target.guard or not self.stays_put(target):
@@ -68,7 +67,7 @@ class _Loop:
                     self.masks(u) == masks if a is target else not self.may_meet(update, target, u, a)
                     for u, a in others
                 ):
-                    yield update, target, masks
+                    yield target, masks
 
     def invariants(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:
         for update in self.updates if self.is_innermost else ():
@@ -78,7 +77,12 @@ class _Loop:
                     not read.guard and self.stays_put(read) and not any(self.may_meet(update, read, *w) for w in writes)
                 )
                 shared = [other for other in self.updates if read in other.reads]
-                if steady and (masks := self.masks(update)) is not None and all(self.masks(u) == masks for u in shared):
+                masks = self.masks(update) if steady else None
+                if (
+                    masks is not None
+                    and all(c[self.scope.lane] for c in masks)
+                    and all(self.masks(u) == masks for u in shared)
+                ):
                     yield read, masks
 
 
@@ -92,20 +96,23 @@ def in_registers(scope: Scope, buffers: Buffers, nest: Nest) -> Iterator[None]:
             if address not in scope.hoisted and address not in scope.cells and len(scope.hoisted) < MOST_HOISTED:
                 mask = load_mask(scope, read, masks, offsets)
                 scope.hoisted[address] = Accessor(scope, buffers, variables_of(masks)).load(address, mask, None)
-    held: list[tuple[Update, Address, Value | None]] = []
-    for update, target, masks in loop.accumulators():
+    held: list[tuple[Address, Value | None]] = []
+    for target, masks in loop.accumulators():
         if any(constraint[name] for constraint in masks for name in scope.blocks if name not in target.variables):
             continue
         for offsets in scope.copies(target.variables):
             if (address := address_of(scope, target, offsets)) not in scope.cells:
-                mask = lanes.mask(scope, (constraint.substitute(offsets) for constraint in masks))
-                scope.cells[address] = Cell(
-                    Accessor(scope, buffers, variables_of(masks)).load(address, mask, None), masks
+                mask, guard = (
+                    lanes.mask(scope, (c.substitute(offsets) for c in masks if c.uses([scope.lane]) == across))
+                    for across in (True, False)
                 )
-                held.append((update, address, mask))
+                scope.cells[address] = Cell(
+                    Accessor(scope, buffers, variables_of(masks)).load(address, mask, guard), masks
+                )
+                held.append((address, lanes.both(scope, mask, guard)))
     with _partial_results(scope, loop):
         yield
-    for _, address, mask in held:
+    for address, mask in held:
         Accessor(scope, buffers).store(address, scope.cells.pop(address).value, mask)
     scope.hoisted = hoisted
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from loopwright.analysis.linear import Linear, variables_of
 from loopwright.analysis.polyhedra import implies
@@ -17,6 +18,8 @@ from loopwright.optimizer.emission.buffers import Buffers
 from loopwright.optimizer.emission.scopes import Cell, Offsets, Scope
 from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, nodes
 from loopwright.optimizer.program import Update
+
+FARTHEST_SHIFT = 3
 
 
 def address_of(scope: Scope, element: Element, offsets: Offsets, values: dict[Expr, Value] | None = None) -> Address:
@@ -87,7 +90,8 @@ class Straight:
         for expr in nodes(update.inputs):
             if isinstance(expr, Element):
                 written = any(target.array is expr.array for target in update.targets)
-                values[expr] = self._load(expr, masks, offsets, values, whole_block and not written)
+                shifted = self._from_neighbours(update, expr, offsets, written) if whole_block and not masks else None
+                values[expr] = shifted or self._load(expr, masks, offsets, values, whole_block and not written)
             elif expr not in subscripts or expr in used:
                 values[expr] = self._compute(expr, masks, offsets, values)
         for target, value in update.assignments:
@@ -145,7 +149,7 @@ class Straight:
         mask = load_mask(scope, element, masks, offsets)
         if address in self._stores and self._stores[address][1] in (None, mask):
             return self._stores[address][0]
-        if not all(address.is_apart(other, scope) for other in self._stores):
+        if not self._undisturbed(address):
             self.flush()
         accessor = Accessor(scope, self.buffers, variables_of(masks))
         if guard is not None:
@@ -157,6 +161,41 @@ class Straight:
             else:
                 self._loaded[address, mask] = accessor.load(address, mask, None)
         return self._loaded[address, mask]
+
+    def _from_neighbours(self, update: Update, element: Element, offsets: Offsets, written: bool) -> Value | None:
+        """A vector a few elements off the stored one, shuffled from those in line with it that are loaded anyway.
+
+        That spares a load across two cache lines, and one across two recent stores, which would wait for both.
+        """
+        scope, column = self.scope, update.targets[0].linear[-1:]
+        if (
+            stride(element, scope.lane) is not Stride.UNIT
+            or element.guard
+            or not element.affine
+            or not column
+            or not column[0]
+        ):
+            return None
+        gap = element.affine[-1] - column[0]
+        anchor = Element(element.array, [*element.affine[:-1], column[0]])
+        if gap.terms or not 0 < abs(gap.constant) <= FARTHEST_SHIFT or anchor not in update.reads or scope.lanes < 4:
+            return None
+        side = scope.lanes if gap.constant > 0 else -scope.lanes
+        beyond = offsets | {scope.lane: offsets[scope.lane] + side}
+        if 0 <= beyond[scope.lane].constant < scope.blocks[scope.lane][1]:
+            neighbour = self._load(anchor, (), beyond, {}, False)
+        elif written and abs(gap.constant) == 1 and self._undisturbed(address_of(scope, element, offsets)):
+            edge = replace(address_of(scope, element, offsets), stride=Stride.UNIFORM)
+            edge = edge.moved(scope.lane, scope.lanes - 1 if side > 0 else 0)
+            neighbour = lanes.spread(scope, Accessor(scope, self.buffers).load(edge, None, None))
+        else:
+            return None
+        pair = self._load(anchor, (), offsets, {}, False), neighbour
+        first = gap.constant % scope.lanes
+        return lanes.shuffle(scope, *(pair if side > 0 else pair[::-1]), range(first, first + scope.lanes))
+
+    def _undisturbed(self, address: Address) -> bool:
+        return all(address.is_apart(other, self.scope) for other in self._stores)
 
     def _stored(self, address: Address) -> bool:
         return any(other.array is address.array for other in self._stores)

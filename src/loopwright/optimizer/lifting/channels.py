@@ -16,7 +16,12 @@ MOST_CHANNELS = 4
 def merge_channels(updates: list[Update], arrays: Mapping[Value | str, Array]) -> list[Update]:
     for key, array in arrays.items():
         type = getattr(array.buffer or key, "type", None)
-        if isinstance(type, MemRefType) and type.layout is None and type.rank > 1 and 1 < type.shape[-1] <= MOST_CHANNELS:
+        if (
+            isinstance(type, MemRefType)
+            and type.layout is None
+            and type.rank > 1
+            and 1 < type.shape[-1] <= MOST_CHANNELS
+        ):
             accesses = [access for update in updates for access in update.accesses if access.array is array]
             if all(None not in access.linear[-2:] for access in accesses):
                 array.channels = type.shape[-1]

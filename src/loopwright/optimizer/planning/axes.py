@@ -107,5 +107,15 @@ def axis_extent(axis: Axis) -> int:
 
 
 def tile_start(axis: Axis, counter: str, size: int) -> Linear:
-    """Where tile number `counter` begins. The first tile begins with the first instance, if that is a fixed place."""
+    """Where tile number `counter` begins. The first begins with an outer tile, or else with the first instance."""
+    heavy = costs.heaviest(axis)
+    least, most = value_range(heavy.constraints, axis[heavy])
+    for lower in (axis[heavy] - constraint for constraint in heavy.constraints):
+        reach = (
+            value_range(heavy.constraints, axis[heavy] - lower)[1]
+            if lower.terms and not lower.uses(heavy.dims)
+            else None
+        )
+        if reach is not None and (least is None or most is None or 2 * reach < most - least):
+            return variable(counter) * size + lower
     return variable(counter) * size + min(value_range(update.constraints, c)[0] or 0 for update, c in axis.items())

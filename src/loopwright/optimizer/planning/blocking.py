@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import ceil
+from math import ceil, prod
 
 from loopwright.analysis.linear import Linear, equal, variable, within
 from loopwright.analysis.model import complement
 from loopwright.analysis.polyhedra import implies, is_feasible, project
 from loopwright.optimizer import costs
-from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, is_forward, is_parallel, parallel_axes, tile_start
+from loopwright.optimizer.planning.axes import (
+    align,
+    axis_extent,
+    dim_of,
+    is_forward,
+    is_parallel,
+    parallel_axes,
+    tile_start,
+)
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Nest, Node, Update
 
 MOST_CASES = 4
+LEAST_SHARE = 0.02  # of all the work, for blocks to be worth their code
 
 
 def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
@@ -33,7 +42,9 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     if all(free):
         return None
     size = _block_size(cx, graph, axes, len(outputs))
-    if any(axis_extent(axis) < max(2 * size, 100) for axis, parallel in zip(axes, free) if not parallel):
+    if costs.weight(heavy) * graph.repeats < LEAST_SHARE * cx.total:
+        return None
+    if any(axis_extent(axis) < 2 * size for axis, parallel in zip(axes, free) if not parallel):
         return None
     sizes = [size * 4 if parallel and axis_extent(axis) > 8 * size else size for axis, parallel in zip(axes, free)]
     nests = [Nest(cx.name(), [], trips=ceil(axis_extent(a) / n), independent=f) for a, n, f in zip(axes, sizes, free)]
@@ -43,7 +54,16 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
         starts[0] = starts[0].substitute({first: variable(first) - variable(second)})
         nests[1].independent = True
     pieces = [piece for update in graph.updates for piece in _cut(graph, update, list(zip(axes, starts, sizes)))]
-    cases = [Graph([piece.where(*case) for piece in pieces], graph.private, 1) for case in _cases(pieces, nests)]
+    blocks = graph.repeats * prod(nest.trips for nest in nests)
+    cases = [
+        Graph(
+            [piece.where(*case) for piece in pieces],
+            graph.private,
+            1,
+            blocks / (nests[0].trips if len(case) > 1 else 2),
+        )
+        for case in _cases(pieces, nests)
+    ]
     if len(pieces) == len(graph.updates) or not any(map(_frees_most_work, cases)):
         return None
     cx.remarks.passed("tile", heavy.origin, "most of each block's reduction reads finished blocks", block=size)

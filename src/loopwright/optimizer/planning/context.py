@@ -16,7 +16,8 @@ from loopwright.optimizer.program import Nest, Node
 class Context:
     """`plan` turns any graph into loops. A strategy takes one step, and hands what is left back to it."""
 
-    def __init__(self, machine: Machine, plan: Callable[[Context, Graph], list[Node]]) -> None:
+    def __init__(self, machine: Machine, plan: Callable[[Context, Graph], list[Node]], total: int) -> None:
+        self.total = total  # the weight of all updates
         self.machine = machine
         self.remarks = Remarks()
         self._plan = plan
@@ -34,9 +35,9 @@ class Context:
         nest = Nest(self.name(), [], independent=independent, trips=ceil(axis_extent(axis) / size))
         threads = 1 if independent and nest.trips >= 2 * graph.threads else graph.threads
         if size == 1:
-            return nest, graph.mapped(lambda update: update.fixed(axis[update], nest.counter), threads)
+            return nest, graph.mapped(lambda update: update.fixed(axis[update], nest.counter), threads, nest.trips)
         start = tile_start(axis, nest.counter, size)
-        return nest, graph.mapped(lambda update: update.where(*within(axis[update], start, size)), threads)
+        return nest, graph.mapped(lambda update: update.where(*within(axis[update], start, size)), threads, nest.trips)
 
     def planned_loop(self, graph: Graph, axis: Axis, size: int = 1, independent: bool = False) -> list[Node]:
         nest, inner = self.loop(graph, axis, size, independent)

@@ -11,13 +11,13 @@ from loopwright.ir.traits import Effects
 from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
-from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes
+from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes, rewrite
 from loopwright.optimizer.planning.axes import tile_start
 from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.shapes import DEEPEST_PANEL, needs_deep_tiles, register_tile, streamed_operands
-from loopwright.optimizer.program import Nest, Node, Update, reference
+from loopwright.optimizer.program import Nest, Node, Update, nests_in, reference
 
 FEWEST_USES = 16  # of each packed element, for a copy that only improves locality to pay
 
@@ -31,6 +31,7 @@ def contraction(frame: Frame) -> list[Node]:
     operands = [read for read in streamed_operands(heavy, shape, shape.lane) if shape.jam not in read.variables]
     row_dims = [dim for dim in shape.axes if not any(dim in read.variables for read in operands)]
     uses = costs.instances(heavy, row_dims)
+    large = costs.footprint([heavy]) > cx.machine.l2 and len(shape.inner) == 1
     frame.description = "a tile of results stays in registers"
     frame.figures.update(rows=rows, columns=panel)
 
@@ -55,6 +56,8 @@ def contraction(frame: Frame) -> list[Node]:
     packs = _pack(frame, shape.lane, row_dims, pays_for_vectors, place, within(variable(shape.lane), start, panel))
 
     inner = frame.outer_loops([dim for dim in shape.axes if dim not in row_dims or dim == shape.jam])
+    scalars = [read for read in streamed_operands(frame.heavy, shape, shape.jam) if shape.lane not in read.variables]
+    scalars = [read for read in scalars if read.affine is not None and not read.guard and not read.array.is_scratch]
     inner.append(jam := frame.loop(shape.jam, width=rows))
 
     def pays_for_scalars(expr: Expr) -> bool:
@@ -67,7 +70,15 @@ def contraction(frame: Frame) -> list[Node]:
     if packs:
         lane.trips = panel
         frame.graph = frame.graph.mapped(lambda update: update.where(*within(variable(lane.counter), start, panel)))
-    return stack(outer, [*packs, *stack([*inner, *[panels][: bool(packs)], lane], frame.body(lane))])
+    body = frame.body(lane)
+    if packs and large and len(steps := list(nests_in(body))) == 1:
+        # While the panels go past one strip of rows, each fetches one row of the next strip.
+        ahead = {
+            shape.jam: variable(jam.origin) + rows + variable(panels.counter) % rows,
+            shape.inner[0]: variable(steps[0].counter),
+        }
+        steps[0].upcoming = [read.rebuilt(rewrite(read.operands, ahead), {}) for read in scalars]
+    return stack(outer, [*packs, *stack([*inner, *[panels][: bool(packs)], lane], body)])
 
 
 def _panels_per_tile(frame: Frame, panel: int, panel_bytes: int) -> int:
@@ -118,8 +129,8 @@ def _pack(
     for expr in filter(pays, _operands(frame, along, absent)):
         steps = [dim for dim in frame.shape.inner if dim in expr.variables]
         hidden = tuple(dim for dim in heavy.dims if dim not in expr.variables)
-        if any(abs(constraint[dim]) > 1 for constraint in heavy.constraints for dim in hidden):
-            continue  # the projection would not be exact, and the copy might read out of bounds
+        if not heavy.projects_exactly(hidden):
+            continue  # the copy might read out of bounds
         source_last = costs.is_contiguous(elements_in([expr])[0], along)
         first, last = place or ([variable(along)][source_last:], [variable(along)][:source_last])
         buffer = table[expr] = Element(Array(expr.type, heavy.origin), [*first, *map(variable, steps), *last])

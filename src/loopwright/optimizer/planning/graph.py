@@ -28,11 +28,12 @@ class Graph:
     """The counters of the loops around the updates are parameters, so only the dependences still to be kept show.
 
     `private` are the scratch arrays that no other update touches, and `threads` those that no outer loop has taken.
+    `repeats` estimates how often they are run.
     """
 
-    def __init__(self, updates: Iterable[Update], private: Iterable[Array], threads: int) -> None:
+    def __init__(self, updates: Iterable[Update], private: Iterable[Array], threads: int, repeats: float = 1) -> None:
         self.updates = list(updates)
-        self.private, self.threads = frozenset(private), threads
+        self.private, self.threads, self.repeats = frozenset(private), threads, repeats
         self._found: dict[tuple[Update, Update], list[Dependence]] = {}
 
     def between(self, source: Update, sink: Update) -> list[Dependence]:
@@ -63,12 +64,12 @@ class Graph:
 
     def part(self, updates: Sequence[Update]) -> Graph:
         others = {access.array for update in self.updates if update not in updates for access in update.accesses}
-        part = Graph(updates, self.private - others, self.threads)
+        part = Graph(updates, self.private - others, self.threads, self.repeats)
         part._found = self._found
         return part
 
-    def mapped(self, change: Callable[[Update], Update], threads: int | None = None) -> Graph:
-        changed = Graph(map(change, self.updates), self.private, threads or self.threads)
+    def mapped(self, change: Callable[[Update], Update], threads: int | None = None, trips: float = 1) -> Graph:
+        changed = Graph(map(change, self.updates), self.private, threads or self.threads, self.repeats * trips)
         changed._found = self._found
         return changed
 

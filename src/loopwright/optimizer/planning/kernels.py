@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 
 from loopwright.analysis.linear import variable
-from loopwright.analysis.ordering import keeps_together, left_open
+from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
-from loopwright.optimizer.planning.axes import is_parallel
+from loopwright.optimizer.expressions import Element, rewrite
+from loopwright.optimizer.planning.axes import align, is_parallel
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.contractions import contraction
 from loopwright.optimizer.planning.frames import Frame
-from loopwright.optimizer.planning.graph import Graph, along
+from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.layouts import with_lanes_last
 from loopwright.optimizer.planning.serial import in_order, outermost
 from loopwright.optimizer.planning.shapes import Shape, awkward, choose_shape, copies, is_contraction
 from loopwright.optimizer.program import Nest, Node, Update, nests_in, updates_in
 
+PREFETCH_BYTES = 384
 SHORTEST_ALIGNED_ROW = 10  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
 
 
@@ -57,9 +60,14 @@ def _better_inside(cx: Context, graph: Graph, shape: Shape) -> bool:
     heavy, lanes = graph.heavy, costs.lane_count([graph.heavy], cx.machine)
     for depth, dim in enumerate(heavy.dims):
         if dim not in shape.axes and lanes > 1 and 1.4 * costs.lane_cost(heavy, dim, lanes, graph.local) < shape.cost:
-            outer = along(*({heavy: variable(name)} for name in heavy.dims[:depth]))
-            carried = left_open(graph.between(heavy, heavy), outer)
-            if keeps_together(carried, along({heavy: variable(dim)})) and (depth or len(graph.updates) > 1):
+            inside = {
+                u: u.changed(dims=u.dims[depth:])
+                for u in graph.updates
+                if u.dims[: depth + 1] == heavy.dims[: depth + 1]
+            }
+            inner = Graph(inside.values(), (), 1)
+            cycle = next(group for group in inner.components() if inside[heavy] in group)
+            if align(inner.part(cycle), dim, is_parallel, inside[heavy]):
                 return True
     return False
 
@@ -88,6 +96,19 @@ def _stream(frame: Frame, nest: Nest, updates: Sequence[Update]) -> Nest:
         if stores and nest.trips >= SHORTEST_ALIGNED_ROW * lanes and not stores[0].array.is_scratch:
             nest.aligned = stores[0] if stores[0].affine is not None else None
     return nest
+
+
+def _ahead(accesses: Sequence[Element], nest: Nest) -> list[Element]:
+    """What these accesses reach a little further along their rows: there are too many rows for the hardware to follow."""
+    return [
+        access.rebuilt(
+            rewrite(access.operands, {nest.counter: variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)}),
+            {},
+        )
+        for access in accesses
+        if access.affine is not None and not access.guard and not access.array.is_scratch
+        if costs.is_contiguous(access, nest.counter)
+    ]
 
 
 def _elementwise(frame: Frame) -> list[Node]:
@@ -149,6 +170,7 @@ def _strip_by_strip(frame: Frame) -> list[Node]:
     cx, shape, graph = frame.cx, frame.shape, frame.graph
     heavy, lanes = graph.heavy, shape.lanes
     frame.description = "independent iterations run their inner loops together"
+    large = costs.footprint([heavy]) * graph.repeats > 4 * cx.machine.l2
     far = awkward(graph, shape, graph.local) if lanes > 1 else []
     moving = [access for access in far if not access.variables.isdisjoint(shape.inner)]
     read_once = all(a not in heavy.targets and a.variables.issuperset(shape.inner) for a in moving)
@@ -170,12 +192,13 @@ def _strip_by_strip(frame: Frame) -> list[Node]:
     lane.lanes = lanes if lanes > 1 else 0
     if buffered:
         lane.trips = width
-        return stack(outer, with_lanes_last(cx, frame.graph, lane, all_arrays=revisited))
+        return stack(outer, with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), all_arrays=revisited))
     lane.body = frame.body(lane)
     for nest in nests_in(lane.body) if lanes > 1 else ():
         if len(nest.body) == 1 and isinstance(update := nest.body[0], Update):
             far = [read for read in update.reads if stride(read, lane.counter) is Stride.LONG]
             nest.width = lanes if any(costs.is_contiguous(read, nest.counter) for read in far) else 1
+            nest.upcoming = _ahead(far, nest) if nest.width > 1 and large else []
     return stack(outer, [lane])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 import islpy as isl
@@ -14,7 +14,6 @@ from loopwright.optimizer.costs import Stride, is_storable, stride
 from loopwright.optimizer.expressions import Array, Element, Expr
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Graph
-from loopwright.optimizer.planning.serial import in_order
 from loopwright.optimizer.program import Nest, Node, Update, reference
 
 MOST_COPIES = 5  # loop nests that fill or empty one buffer
@@ -50,6 +49,17 @@ def _layout(accesses: Sequence[Element], lane: str) -> Layout | None:
     return Layout(accesses[0].array, direction) if 1 in direction or -1 in direction else None
 
 
+def can_relay(graph: Graph, lane: str) -> bool:
+    """Whether every array whose lanes are far apart has a layout in which they are neighbours."""
+    far = (
+        a.array
+        for update in graph.updates
+        for a in update.accesses
+        if stride(a, lane) in (Stride.LONG, Stride.IRREGULAR)
+    )
+    return all(_layout([a for a in _accesses(graph.updates, array) if lane in a.variables], lane) for array in far)
+
+
 def _accesses(updates: Sequence[Update], array: Array) -> list[Element]:
     return list(dict.fromkeys(access for update in updates for access in update.accesses if access.array is array))
 
@@ -66,10 +76,12 @@ def relaid(updates: Sequence[Update], array: Array, lane: str) -> list[Update] |
     return _apply(updates, layout, accesses) if layout else None
 
 
-def with_lanes_last(cx: Context, graph: Graph, lane: Nest, all_arrays: bool = False) -> list[Node]:
+def with_lanes_last(
+    cx: Context, graph: Graph, lane: Nest, inner: Callable[[Graph], list[Node]], all_arrays: bool = False
+) -> list[Node]:
     """One strip of a kernel, working on buffers in place of the arrays whose lanes are far apart.
 
-    `graph` is that of one iteration of `lane`, an empty loop within the strip.
+    `graph` is that of one iteration of `lane`, an empty loop within the strip, and `inner` makes its body.
     """
     strip = graph.mapped(lambda update: update.changed(dims=[*update.dims, lane.counter]))
     updates = graph.updates
@@ -87,7 +99,7 @@ def with_lanes_last(cx: Context, graph: Graph, lane: Nest, all_arrays: bool = Fa
                 continue
             before, after = [*before, *fills], [*after, *drains]
         updates = _apply(updates, layout, accesses)
-    lane.body = in_order(cx, Graph(updates, graph.private, 1))
+    lane.body = inner(Graph(updates, graph.private, 1))
     fill, drain = ([node for u in copies for node in cx.plan(Graph([u], (), 1))] for copies in (before, after))
     return [*fill, lane, *drain]
 
@@ -115,7 +127,10 @@ def _hull(cx: Context, strip: Graph, layout: Layout, accesses: Sequence[Element]
     hull = constraints_of(reduce(isl.Set.union, images).simple_hull(), dims)
     counters = [name for name in variables_of(hull) if name in cx.counters]
     for position, index in enumerate(layout.backward(list(map(variable, dims)))):
-        reached = (make_map([*u.dims, *set(counters) - {*u.dims}], [a.linear[position]], u.constraints).range() for u, a in uses)
+        reached = (
+            make_map([*u.dims, *set(counters) - {*u.dims}], [a.linear[position]], u.constraints).range()
+            for u, a in uses
+        )
         if not make_map([*dims, *counters], [index], hull).range() <= reduce(isl.Set.union, reached):
             return None
     return make_set(dims, hull)

@@ -19,7 +19,9 @@ _STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_w
 
 
 def plan(cx: Context, graph: Graph) -> list[Node]:
-    graph = graph.part([update for update in graph.updates if is_feasible(update.constraints)]).mapped(_without_fixed_dims)
+    graph = graph.part([update for update in graph.updates if is_feasible(update.constraints)]).mapped(
+        _without_fixed_dims
+    )
     components = graph.components()
     if ties := list(_temporaries_of_cycles(cx, graph, components)):
         components = graph.components(ties)

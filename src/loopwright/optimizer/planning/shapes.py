@@ -41,7 +41,13 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
     heavy, axes = graph.heavy, parallel_axes(graph)
     lanes = costs.lane_count(graph.updates, machine)
     options = {dim: costs.lane_cost(heavy, dim, lanes, graph.local) for dim in reversed(axes)}
-    if len(graph.updates) == 1 and heavy.combiner and not graph.ordering and lanes > 1:
+    if (
+        len(graph.updates) == 1
+        and heavy.combiner
+        and not graph.ordering
+        and lanes > 1
+        and heavy.projects_exactly(heavy.dims)
+    ):
         for dim in (dim for dim in reversed(heavy.dims) if dim not in heavy.targets[0].variables):
             options[dim] = costs.lane_cost(heavy, dim, lanes) * 1.25 + 12 / costs.extent(heavy, dim)
     if not options:

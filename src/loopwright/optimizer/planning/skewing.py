@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 
 from loopwright.analysis.linear import Linear, variable, within
@@ -12,8 +13,8 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, least_distances, shifted, tile_start
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph, along
-from loopwright.optimizer.planning.layouts import with_lanes_last
-from loopwright.optimizer.planning.serial import in_order, outermost
+from loopwright.optimizer.planning.layouts import can_relay, with_lanes_last
+from loopwright.optimizer.planning.serial import in_order, outermost, peel
 from loopwright.optimizer.program import Nest, Node, Update
 
 STEEPEST_SKEW = 12
@@ -102,8 +103,17 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
     rows, columns = (dict.fromkeys(graph.updates, variable(dim)) for dim in heavy.dims)
     lanes = costs.lane_count(graph.updates, cx.machine)
     small = min(costs.extent(heavy, row) * 2, costs.extent(heavy, column) // 2) < STRIP_ROWS
-    shared = all(variable(column) in u.time and u.time[: u.time.index(variable(column))] == heavy.time[: u.time.index(variable(column))] for u in graph.updates)
-    if small or not shared or outermost(graph) != rows or keeps_together(left_open(graph.dependences, along(rows)), along(columns)):
+    shared = all(
+        variable(column) in u.time
+        and u.time[: u.time.index(variable(column))] == heavy.time[: u.time.index(variable(column))]
+        for u in graph.updates
+    )
+    if (
+        small
+        or not shared
+        or outermost(graph) != rows
+        or keeps_together(left_open(graph.dependences, along(rows)), along(columns))
+    ):
         return None
     for lag in 1, 2, 3:
         front = dict.fromkeys(graph.updates, variable(column) + variable(row) * lag)
@@ -113,9 +123,6 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
             break
     else:
         return None
-    if any(costs.stride(access, row) is costs.Stride.IRREGULAR for access in heavy.targets):
-        return None
-    height = max(STRIP_ROWS, lanes) if lanes > 1 else 4
     diagonal = cx.name()
 
     def skew(update: Update) -> Update:
@@ -123,12 +130,17 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
         moved = update.substituted({column: variable(diagonal) - variable(row) * lag}, [diagonal])
         return moved.changed(time=[variable(diagonal), *moved.time[update.time.index(variable(column)) + 1 :]])
 
+    def step_by_step(strip: Graph) -> list[Node]:
+        return peel(cx, strip, partial(in_order, cx))
+
     skewed = graph.mapped(skew)
+    lanes = lanes if can_relay(skewed, row) else 1
+    height = max(STRIP_ROWS, lanes) if lanes > 1 else 4
     strips, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(row)), height)
     pieces, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(diagonal)), 256)
     lane, skewed = cx.loop(skewed, dict.fromkeys(skewed.updates, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
     cx.remarks.passed("vectorize", heavy.origin, "along a diagonal", lanes=lanes, rows=height, lag=lag)
     if lanes == 1:
-        return stack([strips, pieces, lane], in_order(cx, skewed))
-    return stack([strips, pieces], with_lanes_last(cx, skewed, lane))
+        return stack([strips, pieces, lane], step_by_step(skewed))
+    return stack([strips, pieces], with_lanes_last(cx, skewed, lane, step_by_step))

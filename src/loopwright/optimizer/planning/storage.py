@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from loopwright.analysis.linear import Linear, equal, number, variable, within
 from loopwright.analysis.polyhedra import project, value_range
 from loopwright.analysis.polyhedral import Statement
+from loopwright.ir.types import byte_size
 from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.machine import LINE
 from loopwright.optimizer.program import Allocation, Nest, Node, Update, reads_only_own_writes
 
 _PLACE = "place"
@@ -67,7 +69,19 @@ def _allocation(array: Array, users: Sequence[Use], outer: Sequence[Nest]) -> Al
         start, sizes = _window(list(dict.fromkeys(indices)), [n.origin for n in outer], everything)
         allocation.starts.append(start)
         allocation.sizes.append(sizes)
+    if dimensions:
+        _align(allocation, users)
     return allocation
+
+
+def _align(allocation: Allocation, users: Sequence[Use]) -> None:
+    """Widen a halo before the rows, so that the update that computes them starts on a cache line."""
+    targets = [(u, t) for _, _, u in users for t in u.targets if t.array is allocation.array]
+    for update, target in sorted(targets, key=lambda pair: len(pair[0].operations))[-1:]:
+        halo = value_range(update.constraints, (target.affine or ())[-1] - allocation.starts[-1])[0]
+        extra = -halo % max(LINE // byte_size(target.type), 1) if halo and len(allocation.starts) > 1 else 0
+        allocation.starts[-1] -= extra
+        allocation.sizes[-1] = [size + extra for size in allocation.sizes[-1]]
 
 
 def _limits(constraints: Sequence[Linear], index: Linear, hidden: tuple[str, ...], sign: int) -> list[Linear]:
