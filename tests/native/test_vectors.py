@@ -116,12 +116,14 @@ def test_vector_ops(cases, scalar):
             raise AssertionError(f"{op}: {error}") from None
 
 
-def test_a_mask_of_any_count():
-    twins = Twins("""func.func @f(%n: index) -> vector<4xi1> {
-      %mask = vector.create_mask %n : vector<4xi1>
-      return %mask : vector<4xi1>
-    }""")
-    assert [int(twins.agree("f", n).sum()) for n in (-(2**40), -1, 0, 3, 4, 2**32, 2**63 - 1)] == [0, 0, 0, 3, 4, 4, 4]
+@pytest.mark.parametrize("lanes", [2, 24])
+def test_a_mask_of_any_count(lanes):
+    twins = Twins(f"""func.func @f(%n: index) -> vector<{lanes}xi1> {{
+      %mask = vector.create_mask %n : vector<{lanes}xi1>
+      return %mask : vector<{lanes}xi1>
+    }}""")
+    for count in -(2**40), -1, 0, 1, 2, 23, 2**32, 2**63 - 1:
+        assert twins.agree("f", count).sum() == min(max(count, 0), lanes)
 
 
 def test_memrefs_of_vectors():

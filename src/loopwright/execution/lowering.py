@@ -14,6 +14,7 @@ from loopwright.execution.signatures import find_function, public_functions, sig
 from loopwright.ir.attributes import StringAttr
 from loopwright.ir.core import Op
 from loopwright.ir.remarks import Remarks
+from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.verifier import verify
 from loopwright.optimizer.machine import Machine
 from loopwright.syntax.parser import parse_module
@@ -43,7 +44,8 @@ class Lowered:
         self.module, self.level, self.machine = module, level, machine
         if entries is not None:
             _publish_only(module, [find_function(module, name) for name in entries])
-        self.signatures = [signature_of(function) for function in public_functions(module)]
+        symbols = SymbolTables()
+        self.signatures = [signature_of(function, symbols) for function in public_functions(module)]
         optimize(module, level, machine, fast_math)
         self.unit = Unit(module, machine)
         functions = {function.symbol_name: function for function in public_functions(module)}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from loopwright.dialects import func
 from loopwright.execution.arguments import Signature
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import ExecutionError
+from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import MemRefType, UnrankedMemRefType, is_memref
 
@@ -26,19 +27,19 @@ def find_function(module: Op, name: str) -> func.Func:
     raise ExecutionError(f"the module defines no function @{name}; it has {names}")
 
 
-def signature_of(function: func.Func) -> Signature:
+def signature_of(function: func.Func, symbols: SymbolTables | None = None) -> Signature:
+    """For many functions of one module, pass the same `symbols`."""
     type, name = function.function_type, function.symbol_name or ""
     if function.is_declaration:
         return Signature(name, type.inputs, type.results)
-    siblings = function.parent or ()
-    functions = {op.symbol_name: op for op in siblings if isinstance(op, func.Func)}
+    symbols = symbols or SymbolTables()
     buffers = [argument for argument in function.body.entry.args if is_memref(argument.type)]
-    written = [buffer.index for buffer in buffers if _may_be_written(buffer, functions)]
+    written = [buffer.index for buffer in buffers if _may_be_written(buffer, symbols)]
     noalias = [buffer.index for buffer in buffers if function.argument_attribute(buffer.index, "llvm.noalias")]
     return Signature(name, type.inputs, type.results, written, noalias)
 
 
-def _may_be_written(buffer: Value, functions: Mapping[str | None, func.Func]) -> bool:
+def _may_be_written(buffer: Value, symbols: SymbolTables) -> bool:
     """Follows the buffer through views, branches and calls. Externals may write, but for the print helpers."""
     pending, seen = [buffer], {buffer}
     while pending:
@@ -46,7 +47,8 @@ def _may_be_written(buffer: Value, functions: Mapping[str | None, func.Func]) ->
         for user in value.users:
             reached = list(_reached(user))
             if isinstance(user, func.Call):
-                callee = functions[user.callee]
+                callee = symbols.lookup(user, user.callee)
+                assert isinstance(callee, func.Func)
                 if not callee.is_declaration:
                     reached += [arg for arg, given in zip(callee.body.entry.args, user.operands) if given is value]
                 elif not user.callee.startswith("printMemref"):

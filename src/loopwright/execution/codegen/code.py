@@ -301,8 +301,10 @@ class Code:
 
     def lanes_below(self, positions: Sequence[int], limit: Reg) -> Reg:
         """A mask of the lanes whose position, which is not negative, is less than an index."""
-        clamped = self.intrinsic("smin", self.intrinsic("smax", limit, long(0)), long(max(positions) + 1))
-        limits = self.splat(self.resize(clamped, INT.width), len(positions))
+        if len(positions) * LONG.width > 8 * self.assembly.machine.vector_bytes:  # narrower lanes take fewer registers
+            clamped = self.intrinsic("smin", self.intrinsic("smax", limit, long(0)), long(max(positions) + 1))
+            limit = self.resize(clamped, INT.width)
+        limits = self.splat(limit, len(positions))
         return self.compare("sgt", limits, limits.kind.bits(positions))
 
     # Control flow

@@ -13,7 +13,8 @@ from loopwright.execution.codegen.values import all_kinds, kinds_of
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Error
 from loopwright.ir.locations import UNKNOWN, Location
-from loopwright.ir.traits import Effects, Traits
+from loopwright.ir.symbols import SymbolTables
+from loopwright.ir.traits import Effects
 from loopwright.ir.types import FunctionType, MemRefType, UnrankedMemRefType, is_memref
 from loopwright.optimizer.machine import Machine
 
@@ -52,15 +53,9 @@ class Unit:
         self.globals: dict[Op, Reg] = {}
         self.heap_scopes = {scope_of(op) for op in module.find(memref.Alloca) if needs_heap(op)}
         self.stores_memrefs = any(map(_stores_memref, module.find(memref.Store)))
-        self._symbols: dict[Op, dict[str | None, Op]] = {}
+        self.symbols = SymbolTables()
         self._functions: dict[func.Func, tuple[str, bool]] = {}
         self._pending: list[func.Func] = []
-
-    def symbol(self, user: Op, name: str) -> Op:
-        table = next(op for op in user.ancestors() if op.traits & Traits.SYMBOL_TABLE)
-        if table not in self._symbols:
-            self._symbols[table] = {op.symbol_name: op for op in table.children()}
-        return self._symbols[table][name]
 
     def private_name(self, name: str) -> str:
         """A name that reads like `name` and collides with nothing."""

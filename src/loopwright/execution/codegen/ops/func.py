@@ -13,7 +13,7 @@ from loopwright.ir.core import Op
 def _referenced(e: Emitter, op: Op, key: str) -> tuple[Reg, bool]:
     reference = op.attrs[key]
     assert isinstance(reference, SymbolRefAttr)
-    function = e.unit.symbol(op, reference.name)
+    function = e.unit.symbols.lookup(op, reference)
     assert isinstance(function, func.Func)
     return e.unit.function(function)
 

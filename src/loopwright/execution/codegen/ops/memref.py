@@ -157,7 +157,9 @@ def allocation_scope(e: Emitter, op: memref.AllocaScope) -> Steps:
 
 @emits(memref.GetGlobal)
 def get_global(e: Emitter, op: memref.GetGlobal) -> Parts:
-    return global_buffer(e, e.unit.symbol(op, op.global_name), op.result.type)
+    symbol = e.unit.symbols.lookup(op, op.global_name)
+    assert symbol is not None
+    return global_buffer(e, symbol, op.result.type)
 
 
 def move(code: Code, source: Reg, target: Reg, count: Reg, element: Type) -> None:
