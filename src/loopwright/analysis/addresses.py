@@ -54,18 +54,13 @@ class Addresses:
 
     def of(self, op: affine.AffineAccess) -> Address:
         map, operands = op.subscripts()
-        buffer, subscripts = op.buffer, self._indexing.results((map, operands))
-        if not op.is_vector:  # a vector's lanes need not be neighbours in the source of a view
-            source, moved = self._indexing.through_views(buffer, subscripts)
-            if None not in moved:
-                buffer, subscripts = source, moved
+        subscripts = self._indexing.results((map, operands))
         varying = tuple(
             (map.results[position], map.dims, *operands) if subscript is None else subscript - subscript.constant
             for position, subscript in enumerate(subscripts)
         )
-        extents = (op.extents() or ()) if op.is_vector else (1,) * len(subscripts)
         offsets = tuple(subscript.constant if subscript else 0 for subscript in subscripts)
-        return Address(Family(buffer, varying, tuple(extents), op.moved_type), offsets)
+        return Address(Family(op.buffer, varying, tuple(op.extents() or ()), op.moved_type), offsets)
 
     def remember(self, table: Table, address: Address, op: affine.AffineAccess) -> None:
         table.setdefault(address.family, {})[address.offsets] = op

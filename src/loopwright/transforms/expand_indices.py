@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.dialects import affine
 from loopwright.dialects.affine.expansion import expand_delinearize, expand_linearize
-from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim, Sym
+from loopwright.ir.affine import AffineMap, Const, Dim, Sym
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.rules import RuleSet
@@ -25,16 +25,15 @@ def linearize_with_arith(op: affine.LinearizeIndex, build: Builder) -> Value:
 
 
 def _strides(op: affine.DelinearizeIndex | affine.LinearizeIndex, build: Builder) -> list[Value] | None:
-    """The stride of each digit but the last; None if an extent is a dimension, which no map can multiply by."""
+    """The stride of each digit; None if an extent is a dimension, which no map can multiply by."""
     basis = op.effective_basis
     extents = [extent for extent in basis if isinstance(extent, Value)]
     if any(affine.is_valid_dim(extent) and not affine.is_valid_symbol(extent) for extent in extents):
         return None
-    strides: list[Value] = []
-    stride: AffineExpr = Const(1)
+    strides = [build.constant(1)]
     for extent in reversed(basis):
-        stride = stride * (Sym(extents.index(extent)) if isinstance(extent, Value) else extent)
-        strides.append(affine.composed_apply(build, AffineMap(0, len(extents), [stride]), extents))
+        factor = extent if isinstance(extent, Value) else build.constant(extent)
+        strides.append(affine.composed_apply(build, AffineMap(0, 2, [Sym(0) * Sym(1)]), [factor, strides[-1]]))
     return strides[::-1]
 
 
@@ -43,7 +42,7 @@ def delinearize_with_maps(op: affine.DelinearizeIndex, build: Builder) -> Sequen
     if not op.results or (strides := _strides(op, build)) is None:
         return None
     digits, rest = [], op.linear_index
-    for stride in strides:
+    for stride in strides[:-1]:
         digits.append(affine.composed_apply(build, AffineMap(1, 1, [Dim(0) // Sym(0)]), [rest, stride]))
         rest = affine.composed_apply(build, AffineMap(1, 1, [Dim(0) % Sym(0)]), [rest, stride])
     return [*digits, rest]
@@ -53,6 +52,6 @@ def delinearize_with_maps(op: affine.DelinearizeIndex, build: Builder) -> Sequen
 def linearize_with_map(op: affine.LinearizeIndex, build: Builder) -> Value | None:
     if not op.multi_index or (strides := _strides(op, build)) is None:
         return None
-    operands = [value for pair in zip(op.multi_index, [*strides, build.constant(1)]) for value in pair]
+    operands = [value for pair in zip(op.multi_index, strides) for value in pair]
     total = sum((Sym(position) * Sym(position + 1) for position in range(0, len(operands), 2)), Const(0))
     return affine.composed_apply(build, AffineMap(0, len(operands), [total]), operands)

@@ -111,13 +111,7 @@ def canonicalize_only(ops: Iterable[Op]) -> None:
 def _rewrite(op: Op, build: Builder) -> None:
     if is_dead(op):
         build.erase(op)
-    elif (folded := constants.fold(op)) is True:
-        build.changed(op)
-    elif folded:
-        build.replace(
-            op, [v if isinstance(v, Value) else build.constant(v, r.type) for v, r in zip(folded, op.results)]
-        )
-    else:
+    elif not fold(op, build):
         for rule in rules.for_kind(type(op)):
             outcome = rule(op, build)
             if outcome is True:
@@ -125,3 +119,14 @@ def _rewrite(op: Op, build: Builder) -> None:
             if outcome is not None and outcome is not False:
                 build.replace(op, [outcome] if isinstance(outcome, Value) else outcome)
                 return
+
+
+def fold(op: Op, build: Builder) -> bool:
+    """Fold one op, making its constants at `build`. False if nothing changed."""
+    if (folded := constants.fold(op)) is True:
+        build.changed(op)
+    elif folded:
+        build.replace(
+            op, [v if isinstance(v, Value) else build.constant(v, r.type) for v, r in zip(folded, op.results)]
+        )
+    return bool(folded)

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from loopwright.dialects.affine.validity import is_valid_dim, verify_operands
+from loopwright.dialects.memref.accesses import LOCALITY, parse_prefetch_hints
+from loopwright.dialects.memref.casts import bypass_casts
 from loopwright.ir import codecs
-from loopwright.ir.attributes import Attribute, IntegerAttr
+from loopwright.ir.attributes import Attribute
 from loopwright.ir.constraints import MEMREF
 from loopwright.ir.core import Op, Value
-from loopwright.ir.fields import Codec, Constraint, Operand, Operands, Property, Result
+from loopwright.ir.fields import Constraint, Operand, Operands, Property, Result
 from loopwright.ir.interfaces import Access, Bound
 from loopwright.ir.traits import Effects
-from loopwright.ir.types import I1, I32, INDEX, MemRefType, Type, VectorType
+from loopwright.ir.types import INDEX, MemRefType, Type, VectorType
 
 if TYPE_CHECKING:
     from loopwright.ir.builder import Builder
@@ -21,26 +23,11 @@ if TYPE_CHECKING:
     from loopwright.syntax.op_printer import OpPrinter
 
 _VECTOR = Constraint("vector of any type values", lambda type: isinstance(type, VectorType) and type.rank > 0)
-_LOCALITY = Codec(
-    "32-bit signless integer attribute whose minimum value is 0 whose maximum value is 3",
-    lambda a: isinstance(a, IntegerAttr) and a.type is I32 and 0 <= a.value <= 3,
-    codecs.INT32.decode,
-    codecs.INT32.encode,
-)
 
 
 def place_text(printer: OpPrinter, buffer: Value, subscripts: Bound) -> str:
     """`%buffer[%i + 1]`"""
     return f"{printer.value(buffer)}[{printer.subscripts(*subscripts)}]"
-
-
-def fold_casts(op: Op, keep: Value | None = None) -> bool:
-    """Make the op use the sources of the `memref.cast`s among its operands. True if there were any."""
-    if not any(value.op and value.op.name == "memref.cast" for value in op.operands):
-        return False
-    from loopwright.dialects.memref.casts import bypass_casts
-
-    return bypass_casts(op, keep)
 
 
 def _parse_place(parser: OpParser) -> tuple[list[Value], dict[str, Attribute], MemRefType]:
@@ -93,7 +80,7 @@ class AffineAccess(Access):
             raise self.error("requires memref and vector types of the same elemental type")
 
     def fold(self) -> bool:
-        return fold_casts(self, None if self.results else self.operands[0])
+        return bypass_casts(self, None if self.results else self.operands[0])
 
     @classmethod
     def _parse_moved_type(cls, parser: OpParser, buffer_type: MemRefType) -> Type:
@@ -181,7 +168,7 @@ class Prefetch(Op):
     memref = Operand(MEMREF, effect=Effects.WRITE)
     indices = Operands(INDEX)
     is_write = Property(codecs.BOOL, "isWrite")
-    locality_hint = Property(_LOCALITY, "localityHint")
+    locality_hint = Property(LOCALITY, "localityHint")
     is_data_cache = Property(codecs.BOOL, "isDataCache")
     map = Property(codecs.MAP)
 
@@ -201,26 +188,14 @@ class Prefetch(Op):
             raise self.error("index must be a valid dimension or symbol identifier")
 
     def fold(self) -> bool:
-        return fold_casts(self)
+        return bypass_casts(self)
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:
         buffer = parser.operand()
         map, indices = parser.subscripts()
-        parser.expect(",")
-        mode = parser.keyword()
-        for token in ",", "locality", "<":
-            parser.expect(token)
-        locality = parser.integer()
-        for token in ">", ",":
-            parser.expect(token)
-        cache, attrs, type = parser.keyword(), parser.attributes(), parser.colon_type(MemRefType)
-        if mode not in ("read", "write"):
-            raise parser.error("rw specifier has to be 'read' or 'write'", parser.op_offset)
-        if cache not in ("data", "instr"):
-            raise parser.error("cache type has to be 'data' or 'instr'", parser.op_offset)
-        attrs |= {"isWrite": IntegerAttr(mode == "write", I1), "isDataCache": IntegerAttr(cache == "data", I1)}
-        attrs |= {"map": map, "localityHint": IntegerAttr(locality, I32)}
+        hints = parse_prefetch_hints(parser)
+        attrs, type = {**parser.attributes(), **hints, "map": map}, parser.colon_type(MemRefType)
         return cls([parser.resolve(buffer, type), *indices], (), attrs)
 
     def print(self, printer: OpPrinter) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from loopwright.dialects.affine.accesses import fold_casts, place_text
+from loopwright.dialects.affine.accesses import place_text
 from loopwright.dialects.affine.validity import is_valid_dim
+from loopwright.dialects.memref.casts import bypass_casts
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Operands
@@ -83,7 +84,7 @@ class _Transfer(Op):
                 raise self.error(f"{prefix}index must be a valid dimension or symbol identifier")
 
     def fold(self) -> bool:
-        return fold_casts(self)
+        return bypass_casts(self)
 
     @classmethod
     def parse(cls, parser: OpParser) -> Self:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 
 from loopwright.dialects import arith
 from loopwright.dialects.affine.indices import DelinearizeIndex, Extent, LinearizeIndex
@@ -103,7 +104,7 @@ def expand_delinearize(build: Builder, op: DelinearizeIndex) -> list[Value]:
         return [index] * len(op.results)
     strides, zero = _strides(build, op.effective_basis, "nsw, nuw"), build.constant(0)
     digits = [build.value(arith.FloorDivSI, index, strides[0])]
-    for outer, inner in zip(strides, strides[1:]):
+    for outer, inner in pairwise(strides):
         digits.append(build.value(arith.DivSI, _modulo(build, index, outer, zero, "nsw"), inner))
     return [*digits, _modulo(build, index, strides[-1], zero, "nsw")]
 

@@ -77,8 +77,8 @@ def split_last_index(op: DelinearizeIndex, build: Builder) -> list[Value] | None
 @canonical.rule(LinearizeIndex)
 def rejoin_digits(op: LinearizeIndex, build: Builder) -> Value | None:
     """Neighbouring indices that a delinearization split by the same extents need not have been split."""
-    indices, basis = op.multi_index, op.padded_basis
-    for start, index in enumerate(indices):
+    basis = op.padded_basis
+    for start, index in enumerate(op.multi_index):
         source = index.op
         if not isinstance(source, DelinearizeIndex) or (length := _run_length(op, start, source)) < 2:
             continue
@@ -86,11 +86,15 @@ def rejoin_digits(op: LinearizeIndex, build: Builder) -> Value | None:
         if not can_apply(_product_bound([*extents, *source.padded_basis[index.index :][:1]])):
             continue
         if length == len(source.results):
-            indices[span], basis[span] = [source.linear_index], [_product(build, extents)]
+            joined, size = source.linear_index, _product(build, extents)
         else:
-            is_same = extents[0] == source.padded_basis[index.index]
-            joined, size = _split_in_two(build, source, index.index, length)
-            indices[span], basis[span] = [joined], [size if is_same else _product(build, extents)]
+            # The outer bound of `op` holds at `source` only if it is known there, and `op` runs whenever that does.
+            own = source.padded_basis[index.index]
+            outer = extents[0] if op.block is source.block and not isinstance(extents[0], Value) else own
+            joined, size = _split_in_two(build, source, index.index, [outer, *extents[1:]])
+            size = size if outer == extents[0] else _product(build, extents)
+        indices = op.multi_index
+        indices[span], basis[span] = [joined], [size]
         return LinearizeIndex.build(build, indices, basis, bool(op.disjoint)).linear_index
     return None
 
@@ -105,10 +109,10 @@ def _run_length(op: LinearizeIndex, start: int, source: DelinearizeIndex) -> int
     return 1 + len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
-def _split_in_two(build: Builder, op: DelinearizeIndex, start: int, length: int) -> tuple[Value, Extent | None]:
+def _split_in_two(build: Builder, op: DelinearizeIndex, start: int, inner: Basis) -> tuple[Value, Extent | None]:
     """Make some of the op's results the digits of one of its results. Returns that one, with its extent."""
-    build, basis, span = build.at(op.block, op), op.padded_basis, slice(start, start + length)
-    inner, size = basis[span], _product(build, basis[span])
+    build, basis, span = build.at(op.block, op), op.padded_basis, slice(start, start + len(inner))
+    size = _product(build, inner)
     basis[span] = [size]
     digits = list(_digits(build, op.linear_index, basis))
     joined = digits[start]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
 from loopwright.transforms.lower_affine import lower_affine
+from loopwright.transforms.simplify_affine import fold
 
 
 @any_pass("lower-affine")
 def lower(op: Op, cx: Context) -> None:
     """Replace affine ops by arith, memref, scf and vector ops."""
+    for inner in reversed(list(op.walk())):  # users first, so that as in mlir-opt one fold does not lead to another
+        if inner.name.startswith("affine.") and inner.parent is not None:
+            fold(inner, Builder.before(inner))
     lower_affine(op)
