@@ -260,3 +260,30 @@ def test_ctrl_c_gives_one_line(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == b"interrupted\n"
     assert process.returncode == 130
+
+
+def test_options_of_the_optimizer_need_a_level(opt):
+    assert "--fast-math has no effect" in opt("--fast-math").err
+    err = opt("--fast-math", "-O2", "--threads=3", "-dump-pass-pipeline").err
+    assert "optimize{cpu=native fast-math=true level=2 threads=3}" in err
+
+
+def test_older_names_of_passes_and_options(opt):
+    flags = ["-affine-loop-unroll=unroll-full", "-for-loop-peeling", "-affine-loop-fusion=fusion-compute-tolerance=0.0"]
+    status, _, err = opt(*flags, "-dump-pass-pipeline", "-print-ir-after-all")
+    assert status == 0
+    assert all(text in err for text in ("unroll-factor=-1", "scf-for-loop-peeling{", "{compute-tolerance=0.0", "IR Dump"))
+
+
+def test_check_each_names_the_pass_that_changes_a_result(tmp_path):
+    plugin = tmp_path / "wrong.py"
+    plugin.write_text(
+        "from loopwright.passes.registry import function_pass\n"
+        "@function_pass('return-argument')\n"
+        "def wrong(function, cx):\n"
+        "    function.body.entry.last.set_operands(function.body.entry.args)\n"
+    )
+    command = [*COMMAND, f"--load-plugin={plugin}", "--check-each", "-cse", "-return-argument", "-canonicalize"]
+    done = subprocess.run(command, input=PROGRAM, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "return-argument" in done.stderr

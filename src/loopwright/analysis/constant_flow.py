@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from loopwright.analysis.symbol_uses import SymbolUses
+from loopwright.analysis.trips import trip_count
 from loopwright.dialects import cf, constants, func
-from loopwright.ir.affine import Const, Dim, Sym
 from loopwright.ir.attributes import Attribute, DenseArrayAttr, IntegerAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Region, Value
@@ -105,7 +105,7 @@ class _Solver:
         if isinstance(op, func.Func) and self._sees_all_calls(op):
             return
         if isinstance(op, Loop) and not op.is_parallel:
-            trips = _trip_count(op)
+            trips = trip_count(op)
             if trips != 0:
                 self._reach(op.body)
                 self._vary(op.induction_variables)
@@ -151,7 +151,7 @@ class _Solver:
             self._flow(op.operands, parent.regions[0].entry.args)
         else:
             self._flow(op.operands, parent.results)
-            if isinstance(parent, Loop) and not parent.is_parallel and _trip_count(parent) != 1:
+            if isinstance(parent, Loop) and not parent.is_parallel and trip_count(parent) != 1:
                 self._flow(op.operands, parent.carried)
 
     def _sees_all_calls(self, function: Op) -> bool:
@@ -202,17 +202,3 @@ def _fold_assuming(op: Op, operands: Sequence[Attribute | None]) -> list[Attribu
     for made in (trial, *(value.op for value in stand_ins.values() if value.op)):
         made.erase()
     return results or [None] * len(op.results)
-
-
-def _trip_count(loop: Loop) -> int | None:
-    """Only for bounds that are constant and not negative, which mean the same signed and unsigned."""
-    *bounds, step = loop.bounds()
-    values = []
-    for mapping, operands in bounds:
-        known = [operand.constant for operand in operands]
-        if None in known or not all(isinstance(result, (Const, Dim, Sym)) for result in mapping.results):
-            return None
-        values.append(mapping.evaluate([value for value in known if value is not None]))
-    if not isinstance(step, int) or step <= 0 or min(values[0] + values[1]) < 0:
-        return None
-    return max(0, -((max(values[0]) - min(values[1])) // step))

@@ -37,7 +37,7 @@ def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:
     try:
         if name == "-":
             _write_standard_output(data)
-        elif os.path.exists(name) and not os.path.isfile(name):  # a device or a pipe cannot be replaced
+        elif _is_stream(name):
             with open(name, "wb") as file:
                 file.write(data)
         else:
@@ -45,6 +45,11 @@ def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:
     except OSError as error:
         target = "standard output" if name == "-" else f"output file '{name}'"
         raise Error(f"cannot write {target}: {error.strerror}") from None
+
+
+def _is_stream(path: str) -> bool:
+    """Whether the path names a device, a pipe or an open descriptor, none of which can be replaced."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _write_standard_output(data: bytes) -> None:

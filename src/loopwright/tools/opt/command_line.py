@@ -12,7 +12,7 @@ from loopwright.passes.plugins import load_installed_plugins, load_plugin
 from loopwright.passes.registry import pass_names, suggestion
 from loopwright.syntax.aliases import FLAGS as OLDER_FLAGS
 from loopwright.tools.opt.flags import FLAGS, LEVELS, SYNONYMS, Flag, ListFlag
-from loopwright.tools.process import UsageError, read_input
+from loopwright.tools.process import UsageError, read_input, report
 
 
 class Settings(dict[str, Any]):
@@ -113,6 +113,10 @@ def _check(settings: Settings) -> None:
         raise PassError("'-pass-pipeline' option can't be used with individual pass options")
     if settings["emit-bytecode"]:
         raise UsageError("MLIR bytecode is not supported. Pipe the output through 'mlir-opt --emit-bytecode'")
+    if not any(step.definition.name == "optimize" for step in settings.steps):
+        for name in ("fast-math", "cpu", "threads"):
+            if settings[name] != FLAGS[name].default:
+                report(f"warning: --{name} has no effect without one of -O0 to -O3")
     for name in ("mlir-print-ir-before", "mlir-print-ir-after"):
         settings[name] = tuple(require_pass(given).name for given in settings[name])
     settings.pipeline()
