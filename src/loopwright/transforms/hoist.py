@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -26,10 +26,25 @@ if TYPE_CHECKING:
 MOST_QUESTIONS = 64
 """How many ops of one loop may be put to the oracle; each question costs as much as the loop is large."""
 
+DEEPEST_NEST = 32
+"""A loop with more levels of regions inside it is left alone, since hoisting looks at all of them."""
+
 _MOVABLE = Effects.MAY_TRAP | Effects.READ | Effects.WRITE
 
 Policy = Callable[[Op], str | None]
 """Why an invariant op with effects should stay although it might move; None if it should not."""
+
+
+def inside_out(root: Op, is_loop: Callable[[Op], bool], remarks: Remarks) -> Iterator[Op]:
+    """The loops to hoist from, inner ones first."""
+    heights: dict[Op | None, int] = {}
+    for op in [op for op in root.walk_post() if op.regions]:
+        height = heights.pop(op, 0)
+        heights[op.parent_op] = max(heights.get(op.parent_op, 0), height + 1)
+        if height < DEEPEST_NEST and is_loop(op):
+            yield op
+        elif height == DEEPEST_NEST:
+            remarks.missed("hoist", op, f"it and the ops around it hold more than {DEEPEST_NEST} levels of regions")
 
 
 def hoist_invariants(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from loopwright.dialects.scf.parallel import Forall, Parallel
 from loopwright.ir.builder import Builder
@@ -16,13 +16,17 @@ def set_results(op: Op, results: Sequence[Value]) -> None:
         result.owner, result.index = op, index
 
 
-def replace_within(scope: Sequence[Op], mapping: Mapping[Value, Value], build: Builder) -> bool:
-    """Replace values in these ops and those nested in them only. Returns whether any was used."""
-    users = [op for top in scope for op in top.walk() if any(operand in mapping for operand in op.operands)]
-    for user in users:
-        user.set_operands([mapping.get(operand, operand) for operand in user.operands])
-        build.changed(user)
-    return bool(users)
+def replace_in(ops: Iterable[Op], mapping: Mapping[Value, Value], build: Builder) -> None:
+    """Replace values in the operands of these ops only."""
+    for op in ops:
+        if any(operand in mapping for operand in op.operands):
+            op.set_operands([mapping.get(operand, operand) for operand in op.operands])
+            build.changed(op)
+
+
+def replace_within(scope: Iterable[Op], mapping: Mapping[Value, Value], build: Builder) -> None:
+    """Replace values in these ops and in those nested in them."""
+    replace_in((op for top in scope for op in top.walk()), mapping, build)
 
 
 def captured(op: Op) -> list[Value]:

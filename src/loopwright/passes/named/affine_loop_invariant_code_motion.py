@@ -4,7 +4,7 @@ from loopwright.dialects.func import Func
 from loopwright.ir.core import Op
 from loopwright.ir.interfaces import Loop
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.hoist import hoist_invariants
+from loopwright.transforms.hoist import hoist_invariants, inside_out
 
 
 @function_pass("affine-loop-invariant-code-motion")
@@ -13,9 +13,8 @@ def hoist_from_affine_loops(func: Func, cx: Context) -> None:
 
     If the loop may be empty, those that touch memory or may trap go with it under an `affine.if`.
     """
-    for op in func.walk_post():
-        if isinstance(op, affine.For):
-            hoist_invariants(op, cx.oracle, cx.remarks, guard=True, policy=_reason_to_stay)
+    for loop in inside_out(func, lambda op: isinstance(op, affine.For), cx.remarks):
+        hoist_invariants(loop, cx.oracle, cx.remarks, guard=True, policy=_reason_to_stay)
 
 
 def _reason_to_stay(op: Op) -> str | None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from loopwright.dialects import arith, cf
-from loopwright.dialects.scf import ExecuteRegion, If, IndexSwitch
+from loopwright.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
 from loopwright.dialects.scf.branches import negated, yields
-from loopwright.dialects.scf.edits import replace_within, set_results
-from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Op, Value
+from loopwright.dialects.scf.edits import replace_in, replace_within, set_results
+from loopwright.ir.builder import Builder, ensure_terminator
+from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.rules import Outcome, canonical
 from loopwright.ir.types import I1
 
@@ -30,25 +32,44 @@ def combine_neighbours(op: If, build: Builder) -> bool:
     first = op.prev
     if not isinstance(first, If):
         return False
-    if first.condition is op.condition:
-        regions = op.regions
-    elif negated(op.condition) is first.condition or negated(first.condition) is op.condition:
-        regions = op.regions[::-1]
-    else:
+    followers: dict[Op, Sequence[Region]] = {}  # all at once, as each would cost as much as the results so far
+    following: Op | None = op
+    while following is not None and (regions := _matching_regions(first, following)):
+        followers[following], following = regions, following.next
+    if not followers:
         return False
-    for region, tail in zip(first.regions, regions):
-        if tail.blocks and not region.blocks:
-            region.set_blocks(tail.take().blocks)
-        elif tail.blocks:
-            end = region.entry.terminator
-            if first.results:
-                replace_within(list(tail.entry), dict(zip(first.results, end.operands)), build)
-            end.set_operands([*end.operands, *build.at(region.entry, end).inline(tail.entry)])
-    set_results(first, [*first.results, *op.results])
-    op.results = []
-    build.erase(op)
+    for side, region in enumerate(first.regions):
+        _append_blocks(first, region, [(other, regions[side]) for other, regions in followers.items()], build)
+    set_results(first, [result for owner in (first, *followers) for result in owner.results])
+    for follower in followers:
+        follower.results = []
+        build.erase(follower)
     build.changed(first)
     return True
+
+
+def _matching_regions(first: If, other: Op) -> Sequence[Region]:
+    """The regions of `other` that run with the `then` and the `else` of `first`, if that is known."""
+    if not isinstance(other, If):
+        return ()
+    if first.condition is other.condition:
+        return other.regions
+    are_opposite = negated(other.condition) is first.condition or negated(first.condition) is other.condition
+    return other.regions[::-1] if are_opposite else ()
+
+
+def _append_blocks(op: If, region: Region, tails: Sequence[tuple[Op, Region]], build: Builder) -> None:
+    """Continue a region of `op` with those of later ops, which see what the earlier ones yield."""
+    tails = [(owner, tail) for owner, tail in tails if tail.blocks]
+    if not tails:
+        return
+    ensure_terminator(region, Yield, op.loc)
+    end = region.entry.terminator
+    yielded = dict(zip(op.results, end.operands))
+    for owner, tail in tails:
+        replace_within(list(tail.entry), yielded, build)
+        yielded.update(zip(owner.results, build.at(region.entry, end).inline(tail.entry)))
+    end.set_operands(yielded.values())
 
 
 @canonical.rule(If)
@@ -90,7 +111,8 @@ def propagate_condition(op: If, build: Builder) -> bool:
         return False
     for truth, block in (1, op.then_block), (0, op.else_block):
         if block is not None and (users := _users_in(block, condition)):
-            changed |= replace_within(users, {condition: build.constant(truth, I1)}, build)
+            replace_in(users, {condition: build.constant(truth, I1)}, build)
+            changed = True
     return changed
 
 
