@@ -269,10 +269,12 @@ def test_options_of_the_optimizer_need_a_level(opt):
 
 
 def test_older_names_of_passes_and_options(opt):
-    flags = ["-affine-loop-unroll=unroll-full", "-for-loop-peeling", "-affine-loop-fusion=fusion-compute-tolerance=0.0"]
+    flags = ["-affine-loop-unroll=unroll-full", "-for-loop-peeling", "-affine-loop-fusion=fusion-compute-tolerance=0"]
     status, _, err = opt(*flags, "-dump-pass-pipeline", "-print-ir-after-all")
     assert status == 0
-    assert all(text in err for text in ("unroll-factor=-1", "scf-for-loop-peeling{", "{compute-tolerance=0.0", "IR Dump"))
+    assert all(
+        text in err for text in ("unroll-factor=-1", "scf-for-loop-peeling{", "{compute-tolerance=0.0", "IR Dump")
+    )
 
 
 def test_check_each_names_the_pass_that_changes_a_result(tmp_path):

@@ -50,8 +50,8 @@ def inline(
             inliner.process(function, max_iterations)
     uses = SymbolUses(root)
     if uses.unknown_table is None:
-        for function in uses.dead_symbols(lambda op: isinstance(op, func.Func) and not op.is_declaration):
-            function.erase()
+        for unused in uses.dead_symbols(lambda op: isinstance(op, func.Func) and not op.is_declaration):
+            unused.erase()
 
 
 def _size(op: Op) -> int:
