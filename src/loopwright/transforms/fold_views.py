@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from loopwright.analysis.indexing import apply_map
 from loopwright.analysis.linear import Linear, number, variable
@@ -97,11 +98,10 @@ def _redirect(op: Access, view: View, build: Builder) -> None:
     map, operands = op.subscripts()
     indices = operands if map.is_identity else _apply((map, operands), build)
     indices = _source_indices(view, indices, build)
-    op.set_operand(op.fields["memref"].span(op)[0], view.operands[0])
+    fields: Any = op  # every access has these fields, which the interface cannot declare
+    fields.memref, fields.indices = view.operands[0], indices
     if isinstance(op, affine.AffineAccess):
-        op.set_subscripts((AffineMap.identity(len(indices)), indices))
-    else:
-        setattr(op, "indices", indices)  # noqa: B010
+        op.map = AffineMap.identity(len(indices))
     build.changed(view)
 
 
