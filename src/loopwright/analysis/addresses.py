@@ -15,6 +15,7 @@ from loopwright.analysis.verdicts import Legal, Unknown, Verdict
 from loopwright.dialects import affine
 from loopwright.ir.core import Op, Value
 from loopwright.ir.interfaces import Access
+from loopwright.ir.traits import Effects
 from loopwright.ir.types import Type
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Addresses:
         """Drop the accesses whose elements `op` may write (or else read). Gives each with the op that does so."""
         answered: set[Op] = set()
         for inner, buffer, may_write in self._oracle.memory.touches(op) if table else ():
-            if (not may_write) if writes else (may_write and isinstance(inner, Access)):
+            if (not may_write) if writes else _only_writes(inner):
                 continue
             address = self.of(inner) if isinstance(inner, affine.AffineAccess) else None
             for family in [family for family in table if self._may_alias(family.buffer, buffer)]:
@@ -100,7 +101,7 @@ class Addresses:
         def question(model: Model) -> Verdict:
             for dependence in model.dependences(model.within(access), model.within(op)):
                 other = dependence.second
-                if other.writes if writes else not (other.writes and isinstance(other.op, Access)):
+                if other.writes if writes else not _only_writes(other.op):
                     return Unknown(other.op, "may touch the same element")
             return Legal()
 
@@ -109,6 +110,10 @@ class Addresses:
             if self._oracle.ask([access, op], question):
                 spared.add(access)
         return access in spared
+
+
+def _only_writes(op: Op) -> bool:
+    return isinstance(op, Access) and not op.effects & Effects.READ
 
 
 def _overlapping(

@@ -45,7 +45,7 @@ class AffineExpr(Interned, Printable):
         return self + -other
 
     def evaluate(self, dims: Sequence[int], symbols: Sequence[int] = ()) -> int:
-        """The value, over unbounded integers. Raises ZeroDivisionError."""
+        """The value, over unbounded integers. Raises ZeroDivisionError unless every divisor is positive."""
         raise NotImplementedError
 
     def substitute(self, dims: Sequence[AffineExpr], symbols: Sequence[AffineExpr] = ()) -> AffineExpr:
@@ -130,7 +130,10 @@ class Binary(AffineExpr):
         return cls.intern(kind, lhs, rhs, is_symbolic, _known_divisor(kind, lhs, rhs), lhs.size + rhs.size + 1)
 
     def evaluate(self, dims: Sequence[int], symbols: Sequence[int] = ()) -> int:
-        return apply(self.kind, self.lhs.evaluate(dims, symbols), self.rhs.evaluate(dims, symbols))
+        lhs, rhs = self.lhs.evaluate(dims, symbols), self.rhs.evaluate(dims, symbols)
+        if rhs <= 0 and self.kind not in (ADD, MUL):
+            raise ZeroDivisionError
+        return apply(self.kind, lhs, rhs)
 
     def substitute(self, dims: Sequence[AffineExpr], symbols: Sequence[AffineExpr] = ()) -> AffineExpr:
         return combine(self.kind, self.lhs.substitute(dims, symbols), self.rhs.substitute(dims, symbols))

@@ -127,8 +127,8 @@ def _cancel_divisors(expr: AffineExpr) -> AffineExpr:
     """Carry out the divisions by non-constants that leave no remainder."""
     if not isinstance(expr, Binary):
         return expr
-    lhs, rhs = _cancel_divisors(expr.lhs), _cancel_divisors(expr.rhs)
-    expr, kind = combine(expr.kind, lhs, rhs), expr.kind
+    kind, lhs, rhs = expr.kind, _cancel_divisors(expr.lhs), _cancel_divisors(expr.rhs)
+    expr = combine(kind, lhs, rhs)
     if kind == MOD and Variables().read(expr).constant == 0:
         return Const(0)
     if kind not in (ADD, MUL, MOD) and isinstance(rhs, Sym):

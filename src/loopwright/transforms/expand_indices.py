@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from loopwright.dialects import affine
 from loopwright.dialects.affine.expansion import expand_delinearize, expand_linearize
-from loopwright.ir.affine import AffineMap, Const, Dim, Sym
+from loopwright.ir.affine import AffineMap, Const, Sym
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.rules import RuleSet
@@ -43,8 +43,11 @@ def delinearize_with_maps(op: affine.DelinearizeIndex, build: Builder) -> Sequen
         return None
     digits, rest = [], op.linear_index
     for stride in strides[:-1]:
-        digits.append(affine.composed_apply(build, AffineMap(1, 1, [Dim(0) // Sym(0)]), [rest, stride]))
-        rest = affine.composed_apply(build, AffineMap(1, 1, [Dim(0) % Sym(0)]), [rest, stride])
+        # Composing turns a dimension into the last symbol if it can, which is where mlir-opt has the stride.
+        map = AffineMap(2, 0, ()) if affine.is_valid_symbol(stride) else AffineMap(1, 1, ())
+        dividend, divisor = map.inputs
+        digits.append(affine.composed_apply(build, map.with_results([dividend // divisor]), [rest, stride]))
+        rest = affine.composed_apply(build, map.with_results([dividend % divisor]), [rest, stride])
     return [*digits, rest]
 
 

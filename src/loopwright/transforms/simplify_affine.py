@@ -8,13 +8,14 @@ from math import gcd
 from loopwright.analysis.inequalities import is_contradictory
 from loopwright.analysis.ranges import Ranges
 from loopwright.dialects import affine, constants
-from loopwright.dialects.affine.rules import rules
+from loopwright.dialects.affine import rules  # noqa: F401
 from loopwright.ir.affine import ADD, CEILDIV, FLOORDIV, AffineExpr, AffineMap, Binary, Const, IntegerSet, split
 from loopwright.ir.affine_polynomials import Variables
 from loopwright.ir.affine_simplify import ONE, linear_terms, simplify, simplify_map
 from loopwright.ir.builder import Builder, Listener
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import is_dead
+from loopwright.ir.rules import canonical
 
 MAX_VISITS = 16
 """The visits to each op, on average, after which `canonicalize_only` gives up."""
@@ -67,14 +68,15 @@ def simplify_attributes(op: Op) -> bool:
 
 def decide_quotients(op: affine.Apply) -> bool:
     """Replace the quotients that the operands' ranges show to be 1, such as `min(n, 8) ceildiv 8` for a positive n."""
-    ranges, ones = Ranges(op), {}
+    ranges = Ranges(op)
+    ones: dict[AffineExpr, AffineExpr] = {}
     for part in op.map.results[0].walk():
         if isinstance(part, Binary) and part.kind in (FLOORDIV, CEILDIV):
             dividend, divisor = ranges.results((op.map.with_results([part.lhs, part.rhs]), op.operands))
             excess = dividend - (divisor if part.kind == FLOORDIV else 1)
             if ranges.is_non_negative(excess) and ranges.is_non_negative(divisor - excess - 1):
                 ones[part] = ONE
-    op.map = op.map.with_results([op.map.results[0].replace(dict(ones.items()))])
+    op.map = op.map.with_results([op.map.results[0].replace(ones)])
     return bool(ones)
 
 
@@ -112,7 +114,7 @@ def _rewrite(op: Op, build: Builder) -> None:
     if is_dead(op):
         build.erase(op)
     elif not fold(op, build):
-        for rule in rules.for_kind(type(op)):
+        for rule in canonical.for_kind(type(op)):
             outcome = rule(op, build)
             if outcome is True:
                 return

@@ -7,7 +7,7 @@ from itertools import groupby
 from loopwright.analysis import trips
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.verdicts import Legal, Unknown, Verdict
-from loopwright.dialects import scf
+from loopwright.dialects import arith, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import is_pure
@@ -65,6 +65,8 @@ def _check_shape(loop: Counted, inner: list[Counted], count: int | None, factor:
         return Unknown(loop, f"has {count} iterations, fewer than the factor {factor}")
     if isinstance(loop, scf.For) and (count is None or count % factor):
         return Unknown(loop, f"is not known to run a multiple of {factor} times", "peel it first")
+    if isinstance(loop, scf.For) and loop.results:
+        return Unknown(loop, "carries values, which as in mlir-opt only an affine.for may", "raise it to affine first")
     shared = {other.induction_variable for other in inner}
     for op in loop.walk():
         if (
@@ -103,12 +105,18 @@ def _jam(loop: Counted, inner: list[Counted], factor: int) -> None:
         for run, following in ordered:
             build = Builder(run[0].block, following, loop.loc)
             if is_counter_used:
-                mapping[loop.induction_variable] = later_counter(build, loop, number)
+                mapping[loop.induction_variable] = _later_counter(build, loop, number)
             copy_ops(build, run, mapping)
         for other, width in widths.items():
             _pass_copies(other, width, number, mapping)
         yielded = [mapping.get(value, value) for value in end.operands]
     end.set_operands(yielded)
+
+
+def _later_counter(build: Builder, loop: Counted, iterations: int) -> Value:
+    if isinstance(loop, scf.For) and (step := loop.step.constant) is not None:
+        return build.value(arith.AddI, loop.induction_variable, build.constant(step * iterations, loop.step.type))
+    return later_counter(build, loop, iterations)
 
 
 def _add_carried(loop: Counted, copies: list[dict[Value, Value]]) -> None:

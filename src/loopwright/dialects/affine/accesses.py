@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from loopwright.ir.builder import Builder
     from loopwright.syntax.op_parser import OpParser
     from loopwright.syntax.op_printer import OpPrinter
+    from loopwright.syntax.parser import Parser
 
 _VECTOR = Constraint("vector of any type values", lambda type: isinstance(type, VectorType) and type.rank > 0)
 
@@ -191,7 +192,7 @@ class Prefetch(Op):
         return bypass_casts(self)
 
     @classmethod
-    def parse(cls, parser: OpParser) -> Self:
+    def parse(cls, parser: Parser) -> Self:
         buffer = parser.operand()
         map, indices = parser.subscripts()
         hints = parse_prefetch_hints(parser)

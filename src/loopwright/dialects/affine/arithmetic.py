@@ -86,7 +86,7 @@ class MapOp(Op):
         try:
             return self.map.evaluate([signed(operand, INDEX.width) for operand in operands])
         except ZeroDivisionError:
-            raise UndefinedBehavior("division by zero", self.loc) from None
+            raise UndefinedBehavior("division by zero or by a negative number", self.loc) from None
 
     def print(self, printer: OpPrinter) -> None:
         inputs = printer.dims_and_symbols(self.operands, self.map.dims)

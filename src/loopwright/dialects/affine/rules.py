@@ -8,7 +8,7 @@ from loopwright.dialects import memref
 from loopwright.dialects.affine import index_rules  # noqa: F401
 from loopwright.dialects.affine.accesses import AffineAccess, Load, Prefetch
 from loopwright.dialects.affine.arithmetic import Apply, Extreme, MapOp
-from loopwright.dialects.affine.composition import MAX_COMPOSED_OPS, canonical, same_bound, simplified
+from loopwright.dialects.affine.composition import MAX_COMPOSED_OPS, same_bound, simplified
 from loopwright.dialects.affine.control import If
 from loopwright.dialects.affine.intervals import tighten_divisions
 from loopwright.dialects.affine.operands import Inputs
@@ -19,26 +19,26 @@ from loopwright.ir.affine_simplify import ONE, linear_terms
 from loopwright.ir.attributes import DenseElementsAttr
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
-from loopwright.ir.rules import canonical as rules
+from loopwright.ir.rules import canonical
 from loopwright.ir.symbols import SymbolTables
 
 
-@rules.rule(Extreme)
+@canonical.rule(Extreme)
 def extreme_of_one(op: Extreme, build: Builder) -> Value | None:
     """min(e) -> e"""
     if len(op.map.results) != 1:
         return None
-    bound = op.bound if can_apply(op.bound) else canonical(op.bound)
+    bound = op.bound if can_apply(op.bound) else simplified(op.bound)
     return Apply.build(build, *bound).result if can_apply(bound) else None
 
 
-@rules.rule(Extreme)
+@canonical.rule(Extreme)
 def drop_repeated_results(op: Extreme, build: Builder) -> bool:
     """min(a, b, a) -> min(a, b)"""
     return _set_results(op, list(dict.fromkeys(op.map.results)), build)
 
 
-@rules.rule(Extreme)
+@canonical.rule(Extreme)
 def merge_nested_extremes(op: Extreme, build: Builder) -> bool:
     """min(a, min(b, c)) -> min(a, b, c)"""
     producers = {name: value.op for name, value in zip(op.map.inputs, op.operands) if isinstance(value.op, type(op))}
@@ -53,7 +53,7 @@ def merge_nested_extremes(op: Extreme, build: Builder) -> bool:
     return True
 
 
-@rules.rule(MapOp)
+@canonical.rule(MapOp)
 def compose_map(op: MapOp, build: Builder) -> bool:
     bound = tighten_divisions(simplified(op.bound))
     if same_bound(bound, op.bound) or (isinstance(op, Apply) and not can_apply(bound)):
@@ -64,7 +64,7 @@ def compose_map(op: MapOp, build: Builder) -> bool:
     return True
 
 
-@rules.rule(Extreme)
+@canonical.rule(Extreme)
 def sort_results(op: Extreme, build: Builder) -> bool:
     """Order the results by their coefficients, so that equal minima and maxima look alike."""
     keys: dict[AffineExpr, list[int]] = {}
@@ -83,7 +83,7 @@ def _set_results(op: Extreme, results: Sequence[AffineExpr], build: Builder) -> 
     return True
 
 
-@rules.rule(AffineAccess, Prefetch)
+@canonical.rule(AffineAccess, Prefetch)
 def compose_subscripts(op: AffineAccess | Prefetch, build: Builder) -> bool:
     subscripts = tighten_divisions(simplified(op.subscripts()))
     if same_bound(subscripts, op.subscripts()):
@@ -94,7 +94,7 @@ def compose_subscripts(op: AffineAccess | Prefetch, build: Builder) -> bool:
     return True
 
 
-@rules.rule(Load)
+@canonical.rule(Load)
 def load_from_constant(op: Load, build: Builder) -> Value | None:
     """A known element of a constant global is a constant."""
     source = op.memref.op
@@ -113,7 +113,7 @@ def load_from_constant(op: Load, build: Builder) -> Value | None:
     return build.constant(attribute, op.result.type) if attribute else None
 
 
-@rules.rule(If)
+@canonical.rule(If)
 def drop_empty_else(op: If, build: Builder) -> bool:
     if op.else_block is None or op.results or op.else_block.first is not op.else_block.last:
         return False
@@ -123,7 +123,7 @@ def drop_empty_else(op: If, build: Builder) -> bool:
     return True
 
 
-@rules.rule(If)
+@canonical.rule(If)
 def inline_decided_branch(op: If, build: Builder) -> Sequence[Value] | None:
     """Replace a branch on `0 == 0` or `1 == 0` by the block that runs."""
     condition = op.condition
