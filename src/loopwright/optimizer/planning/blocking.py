@@ -49,10 +49,6 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     sizes = [size * 4 if parallel and axis_extent(axis) > 8 * size else size for axis, parallel in zip(axes, free)]
     nests = [Nest(cx.name(), [], trips=ceil(axis_extent(a) / n), independent=f) for a, n, f in zip(axes, sizes, free)]
     starts = [tile_start(axis, nest.counter, n) for axis, nest, n in zip(axes, nests, sizes)]
-    if len(axes) == 2 and not any(free) and graph.threads > 1:  # the blocks of one anti-diagonal are independent
-        first, second = (nest.counter for nest in nests)
-        starts[0] = starts[0].substitute({first: variable(first) - variable(second)})
-        nests[1].independent = True
     pieces = [piece for update in graph.updates for piece in _cut(graph, update, list(zip(axes, starts, sizes)))]
     blocks = graph.repeats * prod(nest.trips for nest in nests)
     cases = [
@@ -67,8 +63,12 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     if len(pieces) == len(graph.updates) or not any(map(_frees_most_work, cases)):
         return None
     cx.remarks.passed("tile", heavy.origin, "most of each block's reduction reads finished blocks", block=size)
+    skew = {}
+    if len(axes) == 2 and not any(free) and graph.threads > 1:  # the blocks of one anti-diagonal are independent
+        skew[nests[0].counter] = variable(nests[0].counter) - variable(nests[1].counter)
+        nests[1].independent = True
     threads = 1 if any(nest.independent for nest in nests) else graph.threads
-    body = [node for case in cases for node in cx.plan(case.mapped(lambda piece: piece, threads))]
+    body = [node for case in cases for node in cx.plan(case.mapped(lambda piece: piece.substituted(skew), threads))]
     return stack(nests[::-1] if free[-1] else nests, body)
 
 

@@ -39,7 +39,8 @@ def contraction(frame: Frame) -> list[Node]:
     depth = costs.instances(heavy, shape.inner)
     pieces = ceil(depth / DEEPEST_PANEL) if needs_deep_tiles(heavy, shape) and len(frame.graph.updates) == 1 else 1
     panel_bytes = panel * sum(byte_size(read.type) for read in operands) * ceil(depth / pieces)
-    outer += frame.tiles(shape.lane, panel * _panels_per_tile(frame, panel, panel_bytes))
+    unknown = costs.static_extents(heavy)[shape.lane] is None  # there may be one tile only, so threads share the rows
+    outer += frame.tiles(shape.lane, panel * _panels_per_tile(frame, panel, panel_bytes), serial=unknown)
     if pieces > 1:
         outer += frame.tiles(shape.inner[0], ceil(costs.extent(heavy, shape.inner[0]) / pieces))
 
@@ -147,4 +148,4 @@ def _fill(frame: Frame, fill: Update, has_panels: bool) -> list[Node]:
     graph = Graph([fill], (), 1)
     if not has_panels:
         return frame.cx.plan(graph)
-    return frame.cx.planned_loop(graph, {fill: variable(fill.dims[0])})
+    return frame.cx.planned_loop(graph, {fill: variable(fill.dims[0])}, independent=True)

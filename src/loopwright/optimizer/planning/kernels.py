@@ -22,6 +22,7 @@ from loopwright.optimizer.planning.shapes import Shape, awkward, choose_shape, c
 from loopwright.optimizer.program import Nest, Node, Update, nests_in, updates_in
 
 PREFETCH_BYTES = 384
+PREFETCH_ROWS = 12
 SHORTEST_ALIGNED_ROW = 10  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
 
 
@@ -81,7 +82,7 @@ def _streams(cx: Context, graph: Graph, shape: Shape) -> bool:
         long_rows
         and len(shape.inner) == 1
         and any(costs.is_contiguous(access, shape.lane) for access in once)
-        and not awkward(graph, shape, graph.local)
+        and not any(awkward(graph, shape))
         and not any(access.array in graph.local for access in once)
         and costs.footprint(graph.updates) > cx.machine.l2 // 4
     )
@@ -98,23 +99,27 @@ def _stream(frame: Frame, nest: Nest, updates: Sequence[Update]) -> Nest:
     return nest
 
 
-def _ahead(accesses: Sequence[Element], nest: Nest) -> list[Element]:
-    """What these accesses reach a little further along their rows: there are too many rows for the hardware to follow."""
-    return [
-        access.rebuilt(
-            rewrite(access.operands, {nest.counter: variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)}),
-            {},
-        )
-        for access in accesses
-        if access.affine is not None and not access.guard and not access.array.is_scratch
-        if costs.is_contiguous(access, nest.counter)
-    ]
+def _fetch_ahead(lane: Nest) -> None:
+    """Prefetch where a strip goes down columns, or along more rows at once than the hardware follows."""
+    for nest in nests_in(lane.body):
+        accesses = (access for node in nest.body if isinstance(node, Update) for access in node.accesses)
+        rows: dict[tuple[object, ...], Element] = {}
+        for access in (a for a in accesses if a.affine is not None and not a.guard and not a.array.is_scratch):
+            if stride(access, lane.counter) is Stride.LONG and nest.width > 1 and costs.is_contiguous(access, nest.counter):
+                ahead = variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)
+            elif costs.is_contiguous(access, lane.counter) and stride(access, nest.counter) is Stride.LONG:
+                ahead = variable(nest.counter) + PREFETCH_ROWS
+            else:
+                continue
+            key = access.array, *(index - index.constant for index in access.affine or ())
+            rows[key] = access.rebuilt(rewrite(access.operands, {nest.counter: ahead}), {})
+        nest.upcoming = list(rows.values())
 
 
 def _elementwise(frame: Frame) -> list[Node]:
     shape, heavy = frame.shape, frame.graph.heavy
     frame.description = "its iterations are independent"
-    crossing = [a for a in awkward(frame.graph, shape, frame.graph.local) if a not in heavy.targets]
+    crossing = [a for update, a, _ in awkward(frame.graph, shape) if update is heavy and a not in heavy.targets]
     across = next((dim for dim in shape.axes for a in crossing if costs.is_contiguous(a, dim)), None)
     if across and shape.lanes > 1 and costs.extent(heavy, across) >= shape.lanes:
         # Blocks of lanes by lanes are transposed in registers. The longer side goes inside, in cache-sized pieces.
@@ -165,17 +170,20 @@ def _row_by_row(frame: Frame) -> list[Node]:
     return stack(outer, sink(frame.body(template, fused=True)))
 
 
+def _transposes_in_registers(graph: Graph, update: Update, access: Element, inner: Sequence[str]) -> bool:
+    """Whether the access only reads, each element once and along the rows, in a loop that has no other update."""
+    alone = [update] in graph.components() and all(target.array is not access.array for target in update.targets)
+    return alone and access.variables.issuperset(inner) and costs.is_contiguous(access, inner[-1])
+
+
 def _strip_by_strip(frame: Frame) -> list[Node]:
     """A few vectors of independent iterations go through the sequential loops together, hiding their latency."""
     cx, shape, graph = frame.cx, frame.shape, frame.graph
     heavy, lanes = graph.heavy, shape.lanes
     frame.description = "independent iterations run their inner loops together"
     large = costs.footprint([heavy]) * graph.repeats > 4 * cx.machine.l2
-    far = awkward(graph, shape, graph.local) if lanes > 1 else []
-    moving = [access for access in far if not access.variables.isdisjoint(shape.inner)]
-    read_once = all(a not in heavy.targets and a.variables.issuperset(shape.inner) for a in moving)
-    in_registers = read_once and all(costs.is_contiguous(access, shape.inner[-1]) for access in moving)
-    in_registers = in_registers and not any(a.array is target.array for a in moving for target in heavy.targets[1:])
+    moving = [far for far in awkward(graph, shape) if lanes > 1 and not far[1].variables.isdisjoint(far[2])]
+    in_registers = all(_transposes_in_registers(graph, *far) for far in moving)
     held = all(target.variables.isdisjoint(shape.inner[-1:]) for target in heavy.targets)
     reused = [a for a in heavy.accesses if shape.lane in a.variables and len(a.variables & {*shape.inner}) == 1]
     revisited = lanes > 1 and len(shape.inner) > 1 and costs.instances(heavy, shape.inner) > 1 << 15 and bool(reused)
@@ -192,14 +200,16 @@ def _strip_by_strip(frame: Frame) -> list[Node]:
     lane.lanes = lanes if lanes > 1 else 0
     if buffered:
         lane.trips = width
-        return stack(outer, with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), all_arrays=revisited))
-    lane.body = frame.body(lane)
-    for nest in nests_in(lane.body) if lanes > 1 else ():
+        body = with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), all_arrays=revisited)
+    else:
+        body, lane.body = [lane], frame.body(lane)
+    for nest in nests_in(lane.body) if lanes > 1 and not buffered else ():
         if len(nest.body) == 1 and isinstance(update := nest.body[0], Update):
             far = [read for read in update.reads if stride(read, lane.counter) is Stride.LONG]
             nest.width = lanes if any(costs.is_contiguous(read, nest.counter) for read in far) else 1
-            nest.upcoming = _ahead(far, nest) if nest.width > 1 and large else []
-    return stack(outer, [lane])
+    if large and lanes > 1:
+        _fetch_ahead(lane)
+    return stack(outer, body)
 
 
 def _regrouped_reduction(frame: Frame) -> list[Node]:

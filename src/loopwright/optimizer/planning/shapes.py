@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import ceil
@@ -10,9 +10,9 @@ from math import ceil
 from loopwright.analysis.linear import variable
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
-from loopwright.optimizer.expressions import Array, Element, rewrite
+from loopwright.optimizer.expressions import Element, rewrite
 from loopwright.optimizer.machine import Machine
-from loopwright.optimizer.planning.axes import parallel_axes
+from loopwright.optimizer.planning.axes import dim_of, parallel_axes
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Update
 
@@ -88,10 +88,13 @@ def needs_deep_tiles(update: Update, shape: Shape) -> bool:
     return is_contraction(update, shape) and costs.instances(update, shape.inner) > 2 * DEEPEST_PANEL
 
 
-def awkward(graph: Graph, shape: Shape, local: Collection[Array] = ()) -> list[Element]:
-    """The heaviest update's accesses whose lanes are far apart."""
-    accesses = graph.heavy.accesses
-    return [a for a in accesses if a.array not in local and stride(a, shape.lane) is Stride.LONG]
+def awkward(graph: Graph, shape: Shape) -> Iterator[tuple[Update, Element, list[str]]]:
+    """The accesses whose lanes are far apart, each with its update and that update's sequential dims."""
+    for update in graph.updates:
+        lane, *others = (dim_of(update, shape.axes[dim][update]) for dim in (shape.lane, *shape.axes))
+        for access in update.accesses:
+            if lane and access.array not in graph.local and stride(access, lane) is Stride.LONG:
+                yield update, access, [dim for dim in update.dims if dim not in others]
 
 
 def register_tile(update: Update, shape: Shape, machine: Machine) -> tuple[int, int]:

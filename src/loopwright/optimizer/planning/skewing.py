@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from math import ceil
+from math import ceil, prod
 
-from loopwright.analysis.linear import Linear, variable, within
+from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.ordering import keeps_order, keeps_together, left_open
 from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
@@ -18,6 +18,8 @@ from loopwright.optimizer.planning.serial import in_order, outermost, peel
 from loopwright.optimizer.program import Nest, Node, Update
 
 STEEPEST_SKEW = 12
+DYNAMIC_DIAMOND = 128  # rows
+LEAST_SHARED_WORK = 4_000_000  # scalar operations, for steps that fit the cache to be worth sharing among threads
 STRIP_ROWS = 32  # of a wavefront: enough vectors to hide the latency of one step
 
 
@@ -25,57 +27,95 @@ def _is_short(dependences: Sequence[Dependence], axis: Axis) -> bool:
     return all(least is not None and least >= -STEEPEST_SKEW for _, _, least in least_distances(dependences, axis))
 
 
-def _skewed(graph: Graph, dim: str, time: Axis) -> tuple[Axis, int] | None:
-    """An axis along `dim` that moves with time just fast enough for all dependences to run forwards, and that speed."""
-    if (axis := align(graph, dim, _is_short)) is not None:
-        for speed in range(STEEPEST_SKEW + 1):
-            if legal := shifted(graph.ordering, {update: c + time[update] * speed for update, c in axis.items()}):
-                return legal, speed
+def _skewed(graph: Graph, axis: Axis | None, time: Axis) -> tuple[Axis, int] | None:
+    """The axis moving with time just fast enough for all dependences to run forwards, and that speed."""
+    for speed in range(STEEPEST_SKEW + 1) if axis else ():
+        if axis and (legal := shifted(graph.ordering, {u: c + time[u] * speed for u, c in axis.items()})):
+            return legal, speed
     return None
 
 
+class _Tiling:
+    """Loops over tiles, outermost first. Each is along an axis on which no dependence runs backwards."""
+
+    def __init__(self, cx: Context, graph: Graph) -> None:
+        self.cx, self.graph = cx, graph
+        self.nests: list[Nest] = []
+        self.limits: dict[Update, list[Linear]] = {update: [] for update in graph.updates}
+
+    def loop(self, trips: int, independent: bool = False) -> Linear:
+        self.nests.append(Nest(self.cx.name(), [], trips=trips, independent=independent))
+        return variable(self.nests[-1].counter)
+
+    def cut(self, axis: Axis, start: Linear, size: int) -> None:
+        assert keeps_order(self.graph.ordering, along(axis))
+        for update, limits in self.limits.items():
+            limits += within(axis[update], start, size)
+
+    def tile(self, axis: Axis, extent: int, size: int) -> Linear:
+        start = self.loop(ceil(extent / size)) * size + _first(axis)
+        self.cut(axis, start, size)
+        return start
+
+
+def _first(axis: Axis) -> int:
+    return tile_start(axis, "tile", 0).constant
+
+
 def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
-    """Take several steps of an outer loop on one piece of the data, when each step sweeps more than the cache holds."""
-    heavy, time = graph.heavy, outermost(graph)
+    """Take several steps of an outer loop on one piece of the data, so that it stays in one core's cache."""
+    heavy, time, threads = graph.heavy, outermost(graph), graph.threads
     step = time and dim_of(heavy, time[heavy])
     if not time or not step or any(index and index[step] for index in heavy.targets[0].linear):
         return None
-    space = [dim for index in heavy.targets[0].linear if index for dim in heavy.dims if index[dim]]
+    space = list(dict.fromkeys(dim for index in heavy.targets[0].linear if index for dim in heavy.dims if index[dim]))
     total = costs.footprint(graph.updates)
-    if len(space) != len(heavy.dims) - 1 or total <= cx.machine.l2 * graph.threads or costs.extent(heavy, step) < 4:
+    if len(space) != len(heavy.dims) - 1 or not space or costs.extent(heavy, step) < 4:
+        return None
+    outgrows = total > cx.machine.l2 * threads
+    if not outgrows and (threads == 1 or costs.weight(heavy) < LEAST_SHARED_WORK or total < cx.machine.l1):
         return None
     tiled = space[:-1][:2] or space
-    found = [skew for dim in tiled if (skew := _skewed(graph, dim, time))]
-    if len(found) < len(tiled) or not any(speed for _, speed in found):
+    plain = [align(graph, dim, _is_short) for dim in tiled]
+    skews = [skew for axis in plain if (skew := _skewed(graph, axis, time))]
+    if len(skews) < len(tiled) or not any(speed for _, speed in skews):
         return None
-    cell_bytes = total / costs.instances(heavy, tiled)
-    steps, sizes = _time_tile(cx, graph, cell_bytes, [speed for _, speed in found], space)
-    steps = ceil(axis_extent(time) / ceil(axis_extent(time) / steps / graph.threads) / graph.threads)
-    axes, sizes = [time, *(axis for axis, _ in found)], [steps, *sizes]
-    if steps < 2 or not all(keeps_order(graph.ordering, along(axis)) for axis in axes):
-        return None
-    trips = [axis_extent(time), *(costs.extent(heavy, dim) for dim in tiled)]
-    nests = [Nest(cx.name(), [], trips=ceil(count / size)) for count, size in zip(trips, sizes)]
-    starts = [tile_start(axis, nest.counter, size) for axis, nest, size in zip(axes, nests, sizes)]
-    limits: list[Linear] = []
-    if graph.threads > 1:  # each thread takes its own steps, one tile behind the thread before it
-        worker = Nest(cx.name(), [], independent=True, trips=graph.threads)
-        mine, first, second = variable(worker.counter), nests[0].counter, nests[1].counter
-        starts[0] = starts[0].substitute({first: variable(first) * graph.threads + mine})
-        starts[1] = starts[1].substitute({second: variable(second) - mine})
-        limits += within(mine, mine * 0, graph.threads)
-        nests.insert(2, worker)
+    extents = [costs.extent(heavy, dim) for dim in tiled]
+    steps, sizes = _time_tile(cx, graph, total / prod(extents), [speed for _, speed in skews], space)
+    mirrored = _skewed(graph, plain[0] and {update: -c for update, c in plain[0].items()}, time) if threads > 1 else None
+    tiling, (forwards, speed) = _Tiling(cx, graph), skews[0]
+    if mirrored:
+        # Diamonds: the threads take trapezoids that narrow with time, and then the gaps between them.
+        width = ceil(extents[0] / threads) if costs.static_extents(heavy)[tiled[0]] else DYNAMIC_DIAMOND
+        steps = max(1, min(steps if outgrows else width, width // max(speed + mirrored[1], 1)))
+        steps = _evened(axis_extent(time), steps)
+        began = tiling.tile(time, axis_extent(time), steps)
+        phase, piece = tiling.loop(2), tiling.loop(ceil(extents[0] / width), independent=True)
+        origin = _first(plain[0] or forwards)
+        tiling.cut(forwards, began * speed + piece * width + origin, width)
+        tiling.cut(mirrored[0], began * mirrored[1] + (phase - piece - 1) * width + (1 - origin), width)
+        extents[0] = width // 2
+    elif threads > 1:
+        # Each thread takes its own steps, one tile behind the thread before it.
+        steps = _evened(ceil(axis_extent(time) / threads), steps)
+        group, stage = tiling.loop(ceil(axis_extent(time) / steps / threads)), tiling.loop(ceil(extents[0] / sizes[0]))
+        worker = tiling.loop(threads, independent=True)
+        tiling.cut(time, (group * threads + worker) * steps + _first(time), steps)
+        tiling.cut(forwards, (stage - worker) * sizes[0] + _first(forwards), sizes[0])
+        tiling.limits = {u: [*limits, *within(worker, number(0), threads)] for u, limits in tiling.limits.items()}
+        skews, extents, sizes = skews[1:], extents[1:], sizes[1:]
+    else:
+        steps = _evened(axis_extent(time), steps)
+        tiling.tile(time, axis_extent(time), steps)
+    for (axis, _), extent, size in zip(skews, extents, sizes) if outgrows else ():
+        tiling.tile(axis, extent, size)
+    cx.remarks.passed("tile", heavy.origin, "skewed, so that several steps share the cache", steps=steps)
+    tile = graph.mapped(lambda u: u.where(*tiling.limits[u]), threads=1, trips=prod(n.trips for n in tiling.nests))
+    return stack(tiling.nests, cx.planned_loop(tile, dict(zip(tile.updates, map(time.__getitem__, graph.updates)))))
 
-    def in_tile(update: Update) -> Update:
-        return update.where(
-            *limits, *(c for a, start, n in zip(axes, starts, sizes) for c in within(a[update], start, n))
-        )
 
-    cx.remarks.passed(
-        "tile", heavy.origin, "skewed, so that several steps share the cache", steps=steps, tile=sizes[1:]
-    )
-    tile = graph.mapped(in_tile, threads=1)
-    return stack(nests, cx.planned_loop(tile, dict(zip(tile.updates, (time[update] for update in graph.updates)))))
+def _evened(extent: int, size: int) -> int:
+    return ceil(extent / ceil(extent / size))
 
 
 def _time_tile(

@@ -10,7 +10,7 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.program import Nest, Node, updates_in
 
 LEAST_WORK = 4 * costs.SLOTS_PER_MICROSECOND  # in one thread's piece; a fork and join take about a microsecond
-LEAST_TOTAL_WORK = 60 * costs.SLOTS_PER_MICROSECOND  # waking a sleeping thread takes far longer
+LEAST_TOTAL_WORK = 25 * costs.SLOTS_PER_MICROSECOND  # waking a sleeping thread takes longer
 LONG_WORK = 300 * costs.SLOTS_PER_MICROSECOND  # from here on, balance matters more than who touched the data last
 
 
@@ -23,11 +23,11 @@ def work(node: Node) -> float:
 def assign_threads(body: Sequence[Node], threads: int, remarks: Remarks) -> None:
     if threads > 1 and sum(map(work, body)) >= LEAST_TOTAL_WORK:
         for node in body:
-            for nest in _choose(node, threads):
+            for nest in _choose(node, threads, True):
                 remarks.passed("parallelize", next(updates_in([nest])).origin, threads=threads)
 
 
-def _choose(node: Node, threads: int) -> list[Nest]:
+def _choose(node: Node, threads: int, once: bool) -> list[Nest]:
     """Mark the outermost loops under `node` that divide well among the threads and have enough work."""
     if not isinstance(node, Nest):
         return []
@@ -35,11 +35,11 @@ def _choose(node: Node, threads: int) -> list[Nest]:
     usable = node.independent and blocks > 1 and total >= 2 * LEAST_WORK
     even = blocks / (ceil(blocks / threads) * threads) >= 0.8
     if not (usable and even) and node.width == 1:
-        inner = [nest for child in node.body for nest in _choose(child, threads)]
+        inner = [nest for child in node.body for nest in _choose(child, threads, once and node.trips == 1)]
         if inner or not usable:
             return inner
     if not usable:
         return []
-    node.chunks = 16 * threads if total > LONG_WORK else threads
+    node.chunks = 16 * threads if once or total > LONG_WORK else threads
     node.grain = ceil(node.trips * LEAST_WORK / total)
     return [node]
