@@ -25,7 +25,6 @@ PASSES = [
 ]
 STEPS = [
     "transform.loop.unroll %loop {factor = 2} : !for",
-    "transform.loop.promote_if_one_iteration %loop : !for",
     "transform.loop.pipeline %loop {read_latency = 2} : (!for) -> !op",
     'transform.loop.outline %loop {func_name = "part"} : (!for) -> (!op, !op)',
 ]

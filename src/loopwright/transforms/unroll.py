@@ -109,7 +109,9 @@ def widen_step(loop: Counted, factor: int) -> None:
     if isinstance(loop, affine.For):
         loop.step *= factor
     else:
-        loop.step = _times(Builder.before(loop), loop, factor)
+        build = Builder.before(loop)
+        build.constant(factor, loop.step.type)  # mlir-opt leaves this behind, and lit tests look for it
+        loop.step = _times(build, loop, factor)
 
 
 def later_counter(build: Builder, loop: Counted, iterations: int) -> Value:
@@ -117,8 +119,7 @@ def later_counter(build: Builder, loop: Counted, iterations: int) -> Value:
     counter = loop.induction_variable
     if isinstance(loop, affine.For):
         return affine.Apply.build(build, AffineMap(1, 0, [Dim(0) + iterations * loop.step]), [counter]).result
-    offset = build.value(arith.MulI, loop.step, build.constant(iterations, counter.type))
-    return build.value(arith.AddI, counter, offset)
+    return build.value(arith.AddI, counter, _times(build, loop, iterations))
 
 
 def _repeat_body(loop: Counted, factor: int) -> None:

@@ -37,9 +37,17 @@ def _verify_yield(op: Op, block: Block) -> None:
 class Yield(TransformOp):
     __slots__ = ()
     name = "transform.yield"
-    syntax = "{values} {attrs} (?: {values.type}?)"
     traits = Traits.TERMINATOR
     values = Operands(ANYTHING)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        offset, uses, attrs = parser.offset, parser.operands(), parser.attributes()
+        return cls(parser.resolve_all(uses, parser.colon_types() if uses else [], offset), (), attrs)
+
+    def print(self, printer: OpPrinter) -> None:
+        types = f" : {printer.types_of(self.operands)}" if self.operands else ""
+        printer.write(f" {printer.values(self.operands)}{printer.attributes(self)}{types}")
 
 
 class NamedSequence(FunctionLike):
@@ -86,6 +94,7 @@ class Sequence(TransformOp):
     name = "transform.sequence"
     traits = Traits.SINGLE_BLOCK
     implicit_terminator = Yield.name
+    default_dialect = "transform"
     root, extra_bindings, values = OptionalOperand(OPS), Operands(ANYTHING), Results(OPS)
     failure_propagation_mode = Property(_FAILURE_MODE)
     body = Body()

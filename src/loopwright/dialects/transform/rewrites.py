@@ -9,7 +9,7 @@ from loopwright.dialects.transform.base import FUNCTIONAL, OPS, POSITIVE, SCF_FO
 from loopwright.ir import codecs
 from loopwright.ir.attributes import FALSE, DenseArrayAttr, DictionaryAttr, IntegerAttr
 from loopwright.ir.core import Value
-from loopwright.ir.fields import Body, Operand, Operands, OptionalProperty, Property, Result, Results
+from loopwright.ir.fields import Body, Operand, Operands, OptionalProperty, Property, Result, Results, fields_of
 from loopwright.ir.traits import Traits
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ class _Functional(TransformOp):
     syntax = "{target} " + FUNCTIONAL
     consumes = True
     target = Operand(OPS)
+
+    def result_names(self) -> Sequence[str | None]:
+        names = [field.name for field in fields_of(type(self), "results")]
+        return names if len(names) > 1 else ()
 
 
 class LoopUnroll(_InPlace):
