@@ -182,6 +182,18 @@ def test_build_links_from_c(command, link):
     assert failed.returncode == -signal.SIGABRT and "assertion failed: 100% empty" in failed.stderr
 
 
+def test_build_with_vector_math_and_a_keyword_for_a_name(command, link):
+    text = """func.func @double(%m: memref<16xf32>) {
+      %x = affine.vector_load %m[0] : memref<16xf32>, vector<16xf32>
+      %y = math.exp2 %x : vector<16xf32>
+      affine.vector_store %y, %m[0] : memref<16xf32>, vector<16xf32>
+      return
+    }"""
+    assert command("build k.mlir -o k.o", text)[0] == 0
+    link('#include "k.h"\nint main(void) { float m[16] = {[9] = 5}; double_(m); return m[9] + 0.5; }', "k.o")
+    assert subprocess.run(["./a.out"]).returncode == 32
+
+
 def test_build_for_another_processor(command):
     for output in "k.o", "k.ll":
         assert command(f"build k.mlir -o {output} --cpu neoverse-v2 --threads 4", AXPY + EXPORTS)[0] == 0

@@ -1,12 +1,13 @@
 """Parallel loops on the thread pool."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from loopwright.execution import jit
+from loopwright.execution import jit, runtime
 from loopwright.execution.isolation import isolated
 from loopwright.ir.diagnostics import ExecutionError
 
@@ -82,6 +83,12 @@ def meets():
 def test_threads_run_at_once_and_after_a_fork():
     assert meets()
     assert isolated(meets)
+    assert meets()
+
+
+def test_sleeping_workers_wake():
+    assert meets()
+    time.sleep(4 * runtime.POLL_NANOSECONDS / 1e9)
     assert meets()
 
 

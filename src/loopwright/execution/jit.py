@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from loopwright.execution.arguments import ArgumentError
@@ -47,6 +48,8 @@ def compile(
     machine, host = describe_machine(cpu, threads), Machine.host(1)
     if machine.triple != host.triple or machine.vector_bytes > host.vector_bytes:
         raise ExecutionError(f"this machine cannot run code for the CPU '{cpu}'")
+    if not machine.features:  # tune for the named processor, but use no instruction that this one lacks
+        machine = replace(machine, features=",".join(name for name in host.features.split(",") if name.startswith("-")))
     original = source if isinstance(source, str) else source.clone()
 
     def lower() -> Lowered:

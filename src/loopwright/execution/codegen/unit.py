@@ -19,6 +19,11 @@ from loopwright.ir.types import FunctionType, MemRefType, UnrankedMemRefType, is
 from loopwright.optimizer.machine import Machine
 
 _MAY_FAIL = Effects.ALLOC | Effects.VISIBLE | Effects.OPAQUE
+_KEYWORDS = """alignas alignof and asm auto bool break case catch char class compl concept const constexpr continue
+default delete do double else enum explicit export extern false float for friend goto if inline int long mutable
+namespace new not nullptr operator or private protected public register requires restrict return short signed sizeof
+static struct switch template this throw true try typedef typename typeof union unsigned using virtual void volatile
+while xor"""
 
 
 class External(NamedTuple):
@@ -32,8 +37,8 @@ class External(NamedTuple):
 
 
 def identifier(name: str) -> str:
-    """A symbol's name with only the characters that C allows."""
-    return re.sub(r"[^A-Za-z0-9_]|^(?=\d)|^$", "_", name)
+    """A symbol's name as one that C and C++ allow."""
+    return re.sub(r"[^A-Za-z0-9_]|^(?=\d)|^$", "_", name) + "_" * (name in _KEYWORDS.split())
 
 
 def has_c_interface(function: Op) -> bool:

@@ -14,6 +14,7 @@
 @pool.size = internal global i64 0
 
 declare ptr @aligned_alloc(i64, i64)
+declare i32 @clock_gettime(i32, ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
 declare i32 @pthread_mutex_lock(ptr)
@@ -22,29 +23,49 @@ declare i32 @pthread_cond_init(ptr, ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 
-; Whether `state` became `wanted` within about a hundred microseconds.
+define internal i64 @nanoseconds() {
+  %time = alloca { i64, i64 }
+  call i32 @clock_gettime(i32 0, ptr %time)
+  %fields = load { i64, i64 }, ptr %time
+  %seconds = extractvalue { i64, i64 } %fields, 0
+  %fraction = extractvalue { i64, i64 } %fields, 1
+  %whole = mul i64 %seconds, 1000000000
+  %total = add i64 %whole, %fraction
+  ret i64 %total
+}
+
+; Whether `state` became `wanted` in time. Waking a thread costs more than many a loop, so this spins for
+; about 0.1 ms and then keeps looking, while it offers the core to others.
 define internal i1 @await(ptr %state, i32 %wanted) {
 entry:
-  br label %look
-look:
-  %tries = phi i32 [ 0, %entry ], [ %more, %pause ], [ %more, %yield ]
-  %now = load atomic i32, ptr %state acquire, align 4
-  %arrived = icmp eq i32 %now, %wanted
-  %tired = icmp eq i32 %tries, 1280
-  %over = or i1 %arrived, %tired
-  br i1 %over, label %done, label %wait
-wait:
-  %more = add i32 %tries, 1
-  %early = icmp ult i32 %tries, 1024
-  br i1 %early, label %pause, label %yield
+  br label %spin
+spin:
+  %tries = phi i32 [ 0, %entry ], [ %more, %pause ]
+  %early = load atomic i32, ptr %state acquire, align 4
+  %prompt = icmp eq i32 %early, %wanted
+  br i1 %prompt, label %arrived, label %pause
 pause:
   call void @llvm.$PAUSE
-  br label %look
-yield:
+  %more = add i32 %tries, 1
+  %eager = icmp ult i32 %more, 4096
+  br i1 %eager, label %spin, label %slow
+slow:
+  %start = call i64 @nanoseconds()
+  br label %poll
+poll:
   call i32 @sched_yield()
-  br label %look
-done:
-  ret i1 %arrived
+  %late = load atomic i32, ptr %state acquire, align 4
+  %found = icmp eq i32 %late, %wanted
+  br i1 %found, label %arrived, label %clock
+clock:
+  %now = call i64 @nanoseconds()
+  %waited = sub i64 %now, %start
+  %patient = icmp ult i64 %waited, $POLL_NANOSECONDS
+  br i1 %patient, label %poll, label %tired
+arrived:
+  ret i1 true
+tired:
+  ret i1 false
 }
 
 define internal void @work(ptr %job, i64 %first) {
