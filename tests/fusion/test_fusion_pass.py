@@ -94,11 +94,19 @@ def test_added_work_is_counted_exactly(fuse, extent, tolerance, fused):
 
 
 def test_fusions_share_the_tolerance(fuse):
-    """Each producer adds 72 ops, which is 23% of its own pair; the second would take the total to 33%."""
+    """Each producer would add 72 ops, within 30% of its own pair, but both together would add 38%."""
     other = loop(["0 to 24"], "%out[%i]", "%in[23 - %i]")
-    twice = loop(["0 to 2", "0 to 24"], "%grid[%i, %j]", "%t[%j]", "%out[%j]")
+    twice = loop(["0 to 48"], "%grid[%i floordiv 2, %i mod 2]", "%t[%i mod 24]", "%out[%i mod 24]")
     run = fuse(kernel(FILL, other, twice), "mode=producer compute-tolerance=0.3")
     assert [remark.kind for remark in run.remarks if remark.name == "fuse"] == ["passed", "missed"]
+
+
+def test_a_reshape_is_inverted(fuse):
+    square = "memref<6x4xi32>"
+    fill = loop(["0 to 24"], "%t[%i floordiv 4, %i mod 4]", "%in[%i]", temporary=square)
+    drain = loop(["0 to 4", "0 to 6"], "%grid[%i, %j]", "%t[%j, %i]", temporary=square)
+    run = fuse(kernel(fill, drain, temporary=square), "compute-tolerance=0")
+    assert (run.loop_count, buffers(run)) == (2, [(1, 1)])
 
 
 def test_stencil_is_fused_with_a_delay_and_a_ring_buffer(fuse):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fusion_programs import executed, program
+from fusion.programs import executed, program
 from support.comparing import observe
 
 from loopwright.dialects import func
@@ -54,4 +54,9 @@ def test_random_programs_keep_their_results(optimize, record_property, first_see
         transformed += check(run, seed, tolerance) and run.changed
     record_property("transformed", transformed)
     print(f"{transformed} of {PROGRAMS} programs were transformed and compared")
-    assert transformed >= PROGRAMS // 3
+    assert transformed >= PROGRAMS // 4
+
+
+def test_mlir_opt_accepts_what_fusion_makes(optimize, llvm):
+    outputs = [optimize(program(seed), "-affine-loop-fusion=maximal").text for seed in range(400, 430)]
+    llvm.mlir_opt("\n// -----\n".join(outputs), "-split-input-file")

@@ -58,10 +58,8 @@ def meet(first: Op, second: Op, nests: Nests, oracle: Oracle) -> Meeting | Obsta
     users = {first.block.ancestor_of(user) for result in first.results for user in result.users}
     if second in users:
         return Unknown(second, f"needs the final result of {describe(first)}")
-    anchor, why = _following(first), None
-    while anchor is not second:
-        if anchor in users or not (why := _commute(first, anchor, nests, oracle)):
-            break
+    anchor = _following(first)
+    while anchor is not second and anchor not in users and _commute(first, anchor, nests, oracle):
         anchor = _following(anchor)
     lifted, op, frees = [], anchor, False
     while op is not second:
@@ -71,7 +69,7 @@ def meet(first: Op, second: Op, nests: Nests, oracle: Oracle) -> Meeting | Obsta
                 return Unknown(op, f"defines a value for {describe(second)}, and {describe(first)} cannot pass it")
             lifted.append(op)
         elif isinstance(verdict := _commute(op, second, nests, oracle), Obstacle):
-            return why if op is anchor and isinstance(why, Unknown) else verdict
+            return verdict
         frees |= bool(op.effects & Effects.FREE)
         op = _following(op)
     return Meeting(anchor, lifted)

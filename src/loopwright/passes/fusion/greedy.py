@@ -9,7 +9,7 @@ from heapq import nlargest
 
 from loopwright.analysis.memory import Root
 from loopwright.analysis.nests import Nest, Nests
-from loopwright.analysis.verdicts import Obstacle
+from loopwright.analysis.verdicts import Obstacle, Unknown, describe
 from loopwright.dialects import affine
 from loopwright.ir.core import Block, Op, Value
 from loopwright.passes.fusion.pairs import Fused, PairFuser
@@ -158,9 +158,11 @@ class _BlockFuser:
         return last == self.fusions
 
     def _fuse_sibling(self, first: Nest, second: Nest) -> Fused | Obstacle | None:
-        shared = [root for root in first.loads if root in second.loads]
+        shared = [root for root, load in first.loads.items() if root in second.loads and load.subscripts()[1]]
         if not shared or any(mine == theirs for mine, theirs in first.conflicts(second, self.nests.memory)):
             return None
+        if all(loop.trip_count != first.band[0].trip_count for loop in second.band):
+            return Unknown(second.op, f"starts with no loop that is as long as {describe(first.op)}")
         outcome = self.pairs.fuse_siblings(first, second, shared, self.nests)
         if isinstance(outcome, Fused) and self.pairs.tolerance is None:
             fuse_block(outcome.body, self.pairs, producers=False, siblings=True)
