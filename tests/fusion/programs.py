@@ -51,10 +51,9 @@ class Generator:
         i, j = self.random.choice(counters), self.random.choice(counters)
         if not self.rarely():
             return f"{preferred} + {self.random.randint(0, 2) * self.is_stencil}"
-        return self.random.choice(
-            [i, f"{i} + 1", f"{i} + 2", f"{preferred} + 1", f"{i} mod 3", f"{i} floordiv 2", f"5 - {i}", f"{i} * 2"]
-            + [f"{i} + {j}", f"{i} * 2 + {j}", "0", "3", f"{i} + symbol(%n)"]
-        )
+        plain = [i, f"{i} + 1", f"{i} + 2", f"{preferred} + 1", f"5 - {i}", f"{i} * 2", "0", "3"]
+        mixed = [f"{i} mod 3", f"{i} floordiv 2", f"{i} + {j}", f"{i} * 2 + {j}", f"{i} + symbol(%n)"]
+        return self.random.choice(plain + mixed)
 
     def place(self, buffer, counters):
         preferred = [counters[0], counters[-1]][-self.types[buffer].count("x") :]
@@ -96,7 +95,9 @@ class Generator:
         counter, lower, upper, step = self.fresh(), "0", self.extent, 1
         if self.rarely():
             lower = self.random.choice(["0", "0", "1", "2"])
-            upper = self.random.choice(["0", "2", "3", "6", "%n", *(f"affine_map<(d0) -> (d0 + 1)>({c})" for c in counters)])
+            upper = self.random.choice(
+                ["0", "2", "3", "6", "%n", *(f"affine_map<(d0) -> (d0 + 1)>({c})" for c in counters)]
+            )
             step = self.random.choice([1, 1, 2, 3])
         header = f"affine.for {counter} = {lower} to {upper} step {step}"
         result, value = (self.fresh(), self.fresh()) if self.rarely(0.4) else (None, "%k")
@@ -114,7 +115,9 @@ class Generator:
                 value = self.statement(counters, value)
         self.lines += [f"affine.yield {value} : i32" if result else "", "}"]
         self.types = outside
-        self.written, self.targets = ([name for name in names if name in outside] for names in (self.written, self.targets))
+        self.written, self.targets = (
+            [name for name in names if name in outside] for names in (self.written, self.targets)
+        )
         return result
 
     def body(self):
@@ -122,7 +125,9 @@ class Generator:
         for name, type in TEMPORARIES.items():
             if self.is_stencil or self.rarely(2):
                 self.lines.append(f"memref.copy {'%a' if type == ROW else '%g'}, {name} : {type} to {type}")
-        self.lines.append(f"%view = memref.subview {self.random.choice(['%a', '%b', '%t'])}[2] [18] [1] : {ROW} to {VIEW}")
+        self.lines.append(
+            f"%view = memref.subview {self.random.choice(['%a', '%b', '%t'])}[2] [18] [1] : {ROW} to {VIEW}"
+        )
         repeats = self.rarely(0.7)
         self.lines += ["affine.for %time = 0 to 2 {"] * repeats
         depth = self.random.randint(1, 2)

@@ -1,7 +1,5 @@
 """`fuse` and `interchange`, as a hand-written schedule calls them."""
 
-from support.comparing import assert_same_results
-
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.verdicts import Obstacle, Violated
 from loopwright.dialects import affine
@@ -9,6 +7,7 @@ from loopwright.ir.verifier import verify
 from loopwright.syntax.parser import parse_module
 from loopwright.transforms.fuse import fuse
 from loopwright.transforms.interchange import interchange
+from support.comparing import assert_same_results
 
 SOURCE = """
 func.func @f(%a: memref<9x9xi32>, %b: memref<9x9xi32>) {
@@ -34,7 +33,9 @@ def test_a_refusal_has_a_witness_and_changes_nothing():
     obstacle = fuse(first, second, Oracle())
     assert isinstance(obstacle, Violated)
     assert (obstacle.source_iteration, obstacle.sink_iteration) == ((1, 1), (0, 0))
-    assert all(isinstance(fuse(*ops, Oracle(), depth), Obstacle) for *ops, depth in [(second, first, 1), (first, second, 3)])
+    assert all(
+        isinstance(fuse(*ops, Oracle(), depth), Obstacle) for *ops, depth in [(second, first, 1), (first, second, 3)]
+    )
     assert str(module) == before
 
 

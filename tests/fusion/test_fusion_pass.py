@@ -186,6 +186,8 @@ def test_loop_results_reach_their_users(fuse):
     assert (run.loop_count, buffers(run)) == (1, [(1,)])
 
 
-@pytest.mark.parametrize(("options", "moved"), [("local-buf-threshold=1 fast-mem-space=3", True), ("fast-mem-space=3", False)])
+@pytest.mark.parametrize(
+    ("options", "moved"), [("local-buf-threshold=1 fast-mem-space=3", True), ("fast-mem-space=3", False)]
+)
 def test_small_private_buffers_go_to_fast_memory(fuse, options, moved):
     assert ("memref<1xi32, 3>" in fuse(kernel(FILL, DRAIN), options).text) == moved

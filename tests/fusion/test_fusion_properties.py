@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from fusion.programs import executed, program
-from support.comparing import observe
 
 from loopwright.dialects import func
 from loopwright.ir.diagnostics import Error
+from support.comparing import observe
 
 PROGRAMS = 60
 
@@ -45,7 +45,12 @@ def check(run, seed, tolerance):
 
 @pytest.mark.parametrize(
     ("first_seed", "options", "tolerance"),
-    [(0, "", 0.3), (100, "maximal", None), (200, "compute-tolerance=0", 0), (300, "mode=producer compute-tolerance=2", 2)],
+    [
+        (0, "", 0.3),
+        (100, "maximal", None),
+        (200, "compute-tolerance=0", 0),
+        (300, "mode=producer compute-tolerance=2", 2),
+    ],
 )
 def test_random_programs_keep_their_results(optimize, record_property, first_seed, options, tolerance):
     transformed = 0

@@ -29,7 +29,9 @@ class StillNeeded(Unknown):
     """A write whose value the new program would not leave in its buffer."""
 
     def __init__(self, write: Op, iteration: Sequence[int]) -> None:
-        super().__init__(write, f"leaves a value in iteration ({', '.join(map(str, iteration))}) for later code to read")
+        super().__init__(
+            write, f"leaves a value in iteration ({', '.join(map(str, iteration))}) for later code to read"
+        )
 
 
 class Copy(Statement):

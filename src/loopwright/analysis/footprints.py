@@ -28,9 +28,7 @@ class Footprint(Legal):
         self.shape, self.subscripts = shape, subscripts
 
 
-def smallest_footprint(
-    model: Model, nest: Op, accesses: Sequence[affine.AffineAccess], lifetime: Lifetime
-) -> Verdict:
+def smallest_footprint(model: Model, nest: Op, accesses: Sequence[affine.AffineAccess], lifetime: Lifetime) -> Verdict:
     """Contract the buffer of `accesses` to what one iteration touches, at the greatest depth where that is legal.
 
     Values that pass from one iteration to the next few are kept in a ring, by taking subscripts modulo the size.

@@ -37,9 +37,7 @@ class Contraction(NamedTuple):
     subscripts: dict[affine.AffineAccess, Bound]
 
 
-def contraction(
-    buffer: Value, nest: Op, oracle: Oracle, *, is_redundant: bool = False
-) -> Contraction | Obstacle:
+def contraction(buffer: Value, nest: Op, oracle: Oracle, *, is_redundant: bool = False) -> Contraction | Obstacle:
     """The smallest storage for what `nest` keeps in `buffer`.
 
     `is_redundant` is the caller's word that the nest leaves in the buffer only what it found there.

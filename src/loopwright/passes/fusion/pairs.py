@@ -115,5 +115,7 @@ class PairFuser:
     def privatize(self, plan: Contraction) -> Value | None:
         if private := privatize(plan, self.fast):
             shape = "x".join("?" if size == DYNAMIC else str(size) for size in plan.shape)
-            self.remarks.passed("privatize", plan.nest, "keeps its live values in a buffer of its own", shape=shape or "1")
+            self.remarks.passed(
+                "privatize", plan.nest, "keeps its live values in a buffer of its own", shape=shape or "1"
+            )
         return private

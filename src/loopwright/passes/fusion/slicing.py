@@ -98,7 +98,9 @@ class _Search:
     def _allowances(self) -> tuple[Work, Work] | None:
         if self.account is None:
             return None
-        return self.account.allowance(self.model, self.producer.op), self.account.allowance(self.model, self.consumer.op)
+        return self.account.allowance(self.model, self.producer.op), self.account.allowance(
+            self.model, self.consumer.op
+        )
 
 
 class Slicer:
@@ -131,7 +133,12 @@ class Slicer:
             merged = self._merge(first, second, meeting)
             return self.pairs.merge(first, second, [0], meeting) if merged is None else merged
         outcome = attempt()
-        return outcome or self._with_parallel_loops_outermost([second], attempt) or self._merge(first, second, meeting) or outcome
+        return (
+            outcome
+            or self._with_parallel_loops_outermost([second], attempt)
+            or self._merge(first, second, meeting)
+            or outcome
+        )
 
     def fuse_siblings(self, first: Nest, second: Nest, reads: Sequence[Op], meeting: Meeting) -> Fused | Obstacle:
         """Slice the first nest so that one of its `reads` is in step with the second nest; or else merge them."""
