@@ -106,11 +106,12 @@ def test_mixed_radix_rewrites_keep_results(optimize, flag):
         first = [rng.choice(["1", "2", "3", "4", "%n"]) for _ in range(3)]
         second = rng.choice([first, first[::-1], [first[0], first[1], "2", "2"], ["6", first[2]]])
         start = rng.randrange(2)
+        types = ", ".join(["index"] * (len(second) + 1))
         text = f"""func.func @f(%x: index, %n: index) -> (index, index, index) {{
           %d:4 = affine.delinearize_index %x into ({", ".join(first)}) : index, index, index, index
           %part = affine.linearize_index [%d#{start}, %d#{start + 1}, %x] by ({first[start]}, 5) : index
           %all = affine.linearize_index disjoint [%d#0, %d#1, %d#2, %d#3] by ({", ".join(first)}) : index
-          %e:{len(second) + 1} = affine.delinearize_index %all into ({", ".join(second)}) : index{", index" * len(second)}
+          %e:{len(second) + 1} = affine.delinearize_index %all into ({", ".join(second)}) : {types}
           return %part, %e#1, %e#{len(second)} : index, index, index
         }}"""
         run = optimize(text, flag)

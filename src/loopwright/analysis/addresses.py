@@ -21,8 +21,8 @@ from loopwright.ir.types import Type
 if TYPE_CHECKING:
     from loopwright.analysis.model import Model
 
-MAX_QUESTIONS = 200
-"""The pairs of ops for which one `Addresses` asks the model. Any others are taken to conflict."""
+BUDGET, QUESTION_COST = 20_000, 50
+"""What one `Addresses` may spend on the model: each question costs that, and 1 for each op. Then all pairs conflict."""
 
 MAX_FAMILIES = 128
 """The families that one table holds. The oldest are forgotten."""
@@ -51,7 +51,7 @@ class Addresses:
     def __init__(self, oracle: Oracle) -> None:
         self._oracle, self._indexing = oracle, Indexing(lambda value: False)
         self._aliases: dict[tuple[Value, Value | str], bool] = {}
-        self._questions = MAX_QUESTIONS
+        self._budget = BUDGET
 
     def of(self, op: affine.AffineAccess) -> Address:
         map, operands = op.subscripts()
@@ -105,8 +105,8 @@ class Addresses:
                     return Unknown(other.op, "may touch the same element")
             return Legal()
 
-        if access not in spared and self._questions > 0:
-            self._questions -= 1
+        if access not in spared and self._budget > 0:
+            self._budget -= QUESTION_COST + len(op.walk_post())
             if self._oracle.ask([access, op], question):
                 spared.add(access)
         return access in spared
