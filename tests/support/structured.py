@@ -158,9 +158,8 @@ class Generator:
 
     def scf_while(self, scope, depth):
         result, left, value, passed, first, second = (self.fresh() for _ in range(6))
-        self.lines.append(
-            f"{result}:3 = scf.while ({left} = %n, {value} = {scope.numbers[-1]}) : (index, i32) -> (index, i32, i32) {{"
-        )
+        inits = f"{left} = %n, {value} = {scope.numbers[-1]}"
+        self.lines.append(f"{result}:3 = scf.while ({inits}) : (index, i32) -> (index, i32, i32) {{")
         before = scope.inner([value])
         goes_on = self.define(f"arith.cmpi sgt, {left}, {self.constant(2)} : index")
         if self.random.random() < 0.6:

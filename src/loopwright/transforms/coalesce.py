@@ -18,7 +18,7 @@ from loopwright.ir.core import Value
 from loopwright.ir.interfaces import Bound
 from loopwright.ir.remarks import Remarks
 from loopwright.transforms import counters
-from loopwright.transforms.loops import Counted, move_under, perfect_nest
+from loopwright.transforms.loops import Counted, control_operands, move_under, perfect_nest
 
 LONGEST_BAND = 32
 _PRODUCT, _REMAINDER, _QUOTIENT = (AffineMap(1, 1, [e]) for e in (Dim(0) * Sym(0), Dim(0) % Sym(0), Dim(0) // Sym(0)))
@@ -46,10 +46,6 @@ def coalesce(loop: Counted, remarks: Remarks) -> bool:
     return changed
 
 
-def _control(loop: Counted) -> Sequence[Value]:
-    return loop.operands[: len(loop.operands) - len(loop.results)]
-
-
 def _obstacle(band: Sequence[Counted]) -> str | None:
     """Why the first loop cannot join the others."""
     outer, inner = band[:2]
@@ -58,7 +54,7 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
     if not _hands_values_through(outer, inner):
         return f"its carried values do not pass straight through {describe(inner)}"
     for loop in band[1:]:
-        if any(value.block is outer.body for value in _control(loop)):
+        if any(value.block is outer.body for value in control_operands(loop)):
             return f"the bounds of {describe(loop)} depend on it"
     counts = [trips.trip_count(loop) for loop in band]
     if 0 in counts:
@@ -67,7 +63,7 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
     if isinstance(outer, affine.For):
         if any(len(loop.bounds()[0][0].results) != 1 for loop in band):
             return "a lower bound is a maximum"
-        if not all(affine.is_valid_symbol(value) for loop in band[1:] for value in _control(loop)):
+        if not all(affine.is_valid_symbol(value) for loop in band[1:] for value in control_operands(loop)):
             return "an inner extent is not an affine symbol, so no map can divide by it"
         return None if total < 1 << 63 else "the number of iterations does not fit in an index"
     loops = [loop for loop in band if isinstance(loop, scf.For)]
@@ -82,7 +78,7 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
 
 def _is_symbolic(loop: scf.For) -> bool:
     return counters.is_plain(loop) and all(
-        affine.is_valid_symbol(v) or not affine.is_valid_dim(v) for v in _control(loop)
+        affine.is_valid_symbol(v) or not affine.is_valid_dim(v) for v in control_operands(loop)
     )
 
 
@@ -172,9 +168,8 @@ def _recount_scf(band: Sequence[scf.For]) -> list[Value]:
         )
         basis = [extent if (extent.constant or 0) <= 0 else extent.constant for extent in extents]
         digits = affine.DelinearizeIndex.build(inside, outer.induction_variable, basis).results
-        values = [_rescaled(inside, digit, *_start_and_step(loop)) for digit, loop in zip(digits[::-1], band[::-1])][
-            ::-1
-        ]
+        pairs = zip(digits[::-1], band[::-1])  # innermost first, as mlir-opt writes them
+        values = [_rescaled(inside, digit, *_start_and_step(loop)) for digit, loop in pairs][::-1]
     else:
         total = reduce(lambda lhs, rhs: build.value(arith.MulI, lhs, rhs), extents)
         values = _split_counter(inside, outer.induction_variable, extents, band)

@@ -41,6 +41,11 @@ def perfect_nest(loop: OpT) -> list[OpT]:
         nest.append(body.first)
 
 
+def control_operands(loop: Counted) -> list[Value]:
+    """The operands that make up the bounds and the step."""
+    return loop.operands[: len(loop.operands) - len(loop.results)]
+
+
 def require_room(loop: Op, copies: int) -> None:
     """Refuse to make so many copies of a loop's body that the limit would be passed."""
     size = copies * (sum(1 for _ in loop.walk()) - 1)
@@ -64,7 +69,7 @@ def continue_in_copy(loop: CountedT) -> CountedT:
     """Insert a copy after the loop that carries on from its results. The caller divides the iterations."""
     copy: CountedT = Builder.after(loop).clone(loop)
     Builder.after(loop).replace_values(dict(zip(loop.results, copy.results)))
-    copy.set_operands([*copy.operands[: len(copy.operands) - len(loop.results)], *loop.results])
+    copy.set_operands([*control_operands(loop), *loop.results])
     return copy
 
 

@@ -31,8 +31,7 @@ def _is_fixed_subset(read: vector.TransferRead, write: vector.TransferWrite, loo
         and read.indices == write.indices
         and read.results[0].type is write.operands[0].type
         and read.attrs["permutation_map"] is write.attrs["permutation_map"]
-        and read.is_exact
-        and write.is_exact
+        and all(transfer.stays_inside and not transfer.is_masked for transfer in (read, write))
         and not any(operand.is_inside(loop) for operand in read.operands[1:])
     )
 

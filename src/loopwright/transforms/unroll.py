@@ -14,6 +14,8 @@ from loopwright.ir.types import INDEX
 from loopwright.transforms import counters
 from loopwright.transforms.loops import Counted, continue_in_copy, copy_ops, promote, require_room, run_once
 
+_SEVERAL_BOUNDS = "a bound is a minimum or maximum, so the copies would have no affine start"
+
 
 def unroll_fully(loop: Counted, remarks: Remarks) -> bool:
     """Replace a loop with a constant trip count by that many copies of its body."""
@@ -51,9 +53,6 @@ def unroll(loop: Counted, factor: int, remarks: Remarks) -> bool:
     widen_step(loop, factor)
     promote(loop)
     return True
-
-
-_SEVERAL_BOUNDS = "a bound is a minimum or maximum, so the iterations left over have no affine start"
 
 
 def split_remainder(loop: Counted, factor: int) -> str | None:

@@ -9,7 +9,7 @@ from loopwright.ir import codecs
 from loopwright.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from loopwright.ir.core import Op, Value
 from loopwright.ir.fields import Codec, Constraint
-from loopwright.ir.types import I32, I64, OpaqueType, Type
+from loopwright.ir.types import I64, OpaqueType, Type
 from loopwright.syntax.dialect_syntax import declare_type
 
 for _name in "any_op", "any_value", "any_param", "affine_map", "type":

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 
 from loopwright.dialects.transform import control
+from loopwright.ir import symbols
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
-from loopwright.ir import symbols
 from loopwright.ir.traits import Traits
 from loopwright.passes.schedule.state import Item, Payloads, Silenceable, State, step
 
