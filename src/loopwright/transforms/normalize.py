@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.analysis.verdicts import Legal, Unknown, Verdict
 from loopwright.dialects import affine
-from loopwright.dialects.affine.composition import canonical, compose, simplified
+from loopwright.dialects.affine.composition import compose, simplified
 from loopwright.dialects.affine.operands import Inputs
 from loopwright.ir.affine import AffineMap, Dim
 from loopwright.ir.builder import Builder
@@ -28,11 +28,10 @@ def normalize(loop: affine.For | affine.Parallel) -> Verdict:
     build = Builder(loop.body, loop.body.first, loop.loc)
     for counter, (lower, _, step) in zip(loop.induction_variables, ranges):
         old = _old_counter(counter, lower, step)
-        stand_in = Value(counter.type, loop.body, counter.index)
-        counter.replace_uses(stand_in)
-        stand_in.replace_uses(
-            affine.Apply.build(build, *(simplified(old) if isinstance(loop, affine.For) else old)).result
-        )
+        users = list(counter.users)
+        value = affine.Apply.build(build, *(simplified(old) if isinstance(loop, affine.For) else old)).result
+        for user in users:
+            user.set_operands([value if operand is counter else operand for operand in user.operands])
     if isinstance(loop, affine.For):
         loop.lower, loop.upper, loop.step = _ZERO, counts[0], 1
     else:
@@ -43,7 +42,7 @@ def normalize(loop: affine.For | affine.Parallel) -> Verdict:
 def _trip_counts(lower: Bound, upper: Bound, step: int) -> Bound:
     inputs = Inputs()
     ends, (start,) = inputs.results(compose(upper)), inputs.results(compose(lower))
-    map, operands = canonical(compose(inputs.bound([end - start for end in ends])))
+    map, operands = simplified(inputs.bound([end - start for end in ends]))
     return map.with_results(extent.ceildiv(step) for extent in map.results), operands
 
 

@@ -11,7 +11,7 @@ from loopwright.dialects import arith, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import is_pure
-from loopwright.transforms.loops import Counted, copy_ops, promote, require_room
+from loopwright.transforms.loops import Counted, control_operands, copy_ops, promote, require_room
 from loopwright.transforms.unroll import later_counter, split_remainder, widen_step
 
 
@@ -56,10 +56,6 @@ def _runs(loop: Counted) -> list[list[Op]]:
     return [list(ops) for is_loop, ops in groups if not is_loop]
 
 
-def _control(loop: Counted) -> list[Value]:
-    return loop.operands[: len(loop.operands) - len(loop.results)]
-
-
 def _check_shape(loop: Counted, inner: list[Counted], count: int | None, factor: int) -> Verdict:
     if count is not None and count < factor:
         return Unknown(loop, f"has {count} iterations, fewer than the factor {factor}")
@@ -77,7 +73,7 @@ def _check_shape(loop: Counted, inner: list[Counted], count: int | None, factor:
         ):
             shared.update(op.results)
     for other in inner:
-        if any(value not in shared and value.is_inside(loop) for value in _control(other)):
+        if any(value not in shared and value.is_inside(loop) for value in control_operands(other)):
             return Unknown(other, "has bounds that differ between the iterations which would share it")
     if inner and loop.results and not _carries_in_last_run(loop):
         return Unknown(loop, "needs the previous iteration's carried values before its inner loops have ended")

@@ -102,6 +102,8 @@ class _Transfer(Op):
         types = parser.colon_types()
         if len(types) != len(buffers):
             raise parser.error(f"expected {'three types' if len(buffers) > 1 else 'one type'}", parser.op_offset)
+        if len(types) == 1 and not isinstance(types[0], MemRefType):
+            raise parser.error("expected tag to be of memref type", parser.op_offset)
         op = cls()
         op.set_places(list(zip(parser.resolve_all(buffers, types), subscripts)), counts)
         return op
