@@ -16,7 +16,7 @@ from loopwright.optimizer.planning.axes import tile_start
 from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
-from loopwright.optimizer.planning.shapes import DEEPEST_PANEL, needs_deep_tiles, register_tile, streamed_operands
+from loopwright.optimizer.planning.shapes import DEEPEST_PANEL, needs_deep_tiles, panel_depth, register_tile, streamed_operands
 from loopwright.optimizer.program import Nest, Node, Update, nests_in, reference
 
 FEWEST_USES = 16  # of each packed element, for a copy that only improves locality to pay
@@ -36,7 +36,7 @@ def contraction(frame: Frame) -> list[Node]:
     frame.figures.update(rows=rows, columns=panel)
 
     outer = frame.outer_loops([shape.lane, *row_dims])
-    depth = costs.instances(heavy, shape.inner)
+    depth = panel_depth(heavy, shape)
     pieces = ceil(depth / DEEPEST_PANEL) if needs_deep_tiles(heavy, shape) and len(frame.graph.updates) == 1 else 1
     panel_bytes = panel * sum(byte_size(read.type) for read in operands) * ceil(depth / pieces)
     unknown = costs.static_extents(heavy)[shape.lane] is None  # there may be one tile only, so threads share the rows

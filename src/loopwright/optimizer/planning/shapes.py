@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil
 
@@ -84,8 +84,17 @@ def is_contraction(update: Update, shape: Shape) -> bool:
     return bool(shape.jam and held and shared) and not shape.regroups
 
 
+def panel_depth(update: Update, shape: Shape) -> int:
+    """How many vectors of its longest operand one lane's reduction reads."""
+    operands = streamed_operands(update, shape, shape.lane)
+    return max((costs.instances(update, read.variables.intersection(shape.inner)) for read in operands), default=1)
+
+
 def needs_deep_tiles(update: Update, shape: Shape) -> bool:
-    return is_contraction(update, shape) and costs.instances(update, shape.inner) > 2 * DEEPEST_PANEL
+    """Whether the operands are too long for the cache, in a way that tiling the outermost reduction cures."""
+    if not is_contraction(update, shape) or (depth := panel_depth(update, shape)) <= 2 * DEEPEST_PANEL:
+        return False
+    return depth > panel_depth(update, replace(shape, inner=shape.inner[1:]))
 
 
 def awkward(graph: Graph, shape: Shape) -> Iterator[tuple[Update, Element, list[str]]]:

@@ -40,6 +40,8 @@ def _choose(node: Node, threads: int, once: bool) -> list[Nest]:
             return inner
     if not usable:
         return []
-    node.chunks = 16 * threads if once or total > LONG_WORK else threads
+    node.chunks = 16 * threads if once or (total > LONG_WORK and not node.guessed) else threads
     node.grain = ceil(node.trips * LEAST_WORK / total)
+    if node.guessed:  # the other sizes may be small as well
+        node.grain = max(node.grain, node.trips // 64)
     return [node]
