@@ -63,6 +63,8 @@ def _obstacle(band: Sequence[Counted]) -> str | None:
     if isinstance(outer, affine.For):
         if any(len(loop.bounds()[0][0].results) != 1 for loop in band):
             return "a lower bound is a maximum"
+        if len(outer.upper_bound_map.results) > 1 and not all(map(affine.is_valid_symbol, control_operands(outer))):
+            return "its extent is a minimum over outer counters, which no map can take as an operand"
         if not all(affine.is_valid_symbol(value) for loop in band[1:] for value in control_operands(loop)):
             return "an inner extent is not an affine symbol, so no map can divide by it"
         return None if total < 1 << 63 else "the number of iterations does not fit in an index"
