@@ -72,6 +72,8 @@ def _never_runs(op: Op) -> bool:
 
 def _erase_overwritten_stores(root: Op, addresses: Addresses, remarks: Remarks) -> None:
     for block in [block for op in root.walk() for region in op.regions for block in region.blocks]:
+        if sum(isinstance(op, _STORES) for op in block) < 2:
+            continue
         unread: Table = {}
         for op in block:
             if not isinstance(op, _STORES):
