@@ -106,3 +106,32 @@ def test_a_pass_runs_on_a_handle(apply):
     )
 
     assert run.passed("peel").message == "the first iteration"
+
+
+CALLS = """
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @is_loop(%op: !transform.any_op {transform.readonly}) -> !transform.any_op {
+    transform.match.operation_name %op ["scf.for"] : !transform.any_op
+    transform.yield %op : !transform.any_op
+  }
+  transform.named_sequence @flatten(%loops: !transform.any_op {transform.consumed}) {
+    transform.loop.unroll %loops {factor = 5} : !transform.any_op
+    transform.yield
+  }
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    %loops = transform.collect_matching @is_loop in %root : (!transform.any_op) -> !transform.any_op
+    transform.include @flatten failures(propagate) (%loops) : (!transform.any_op) -> ()
+    transform.yield
+  }
+}"""
+
+
+def test_named_sequences_match_and_transform(optimize):
+    run = optimize(PAYLOAD.replace("OFFSET", "%c1") + CALLS, INTERPRET)
+
+    assert run.loop_count == 0
+    run.assert_same_results("f")
+
+
+def test_calls_print_as_in_mlir_opt(optimize, llvm):
+    assert optimize(CALLS).text.strip() == llvm.mlir_opt(CALLS).strip()

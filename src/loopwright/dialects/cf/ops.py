@@ -231,7 +231,7 @@ class Switch(_Jump):
         for value, edge in zip(self.cases, others):
             printer.write(",")
             printer.newline(2)
-            printer.write(f"{value}: {printer.successor(*edge)}")
+            printer.write(f"{signed(value, 64)}: {printer.successor(*edge)}")  # the parser reads an i64
         if others:
             printer.newline()
         printer.write(f"]{printer.attributes(self, 'case_values', 'case_operand_segments')}")

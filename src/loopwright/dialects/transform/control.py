@@ -8,20 +8,46 @@ from typing import TYPE_CHECKING, Self
 from loopwright.dialects.func import FunctionLike
 from loopwright.dialects.transform.base import ANYTHING, FUNCTIONAL, OPS, TransformOp
 from loopwright.ir import codecs
+from loopwright.ir.attributes import Attribute, IntegerAttr
 from loopwright.ir.builder import make
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.diagnostics import VerifyError
-from loopwright.ir.fields import Bodies, Body, Operand, Operands, OptionalOperand, OptionalProperty, Property, Results
+from loopwright.ir.fields import (
+    Bodies,
+    Body,
+    Codec,
+    Operand,
+    Operands,
+    OptionalOperand,
+    OptionalProperty,
+    Property,
+    Results,
+)
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import I32
+from loopwright.ir.types import I32, FunctionType
 
 if TYPE_CHECKING:
     from loopwright.ir.symbols import SymbolTables
     from loopwright.syntax.op_parser import OpParser
     from loopwright.syntax.op_printer import OpPrinter
 
-_FAILURE_MODE = codecs.Enum(["unset", "propagate", "suppress"], I32)
+_MODES: dict[Attribute, str] = {IntegerAttr(1, I32): "propagate", IntegerAttr(2, I32): "suppress"}
+_FAILURE_MODE: Codec[str] = Codec(
+    "Silenceable error propagation policy",
+    _MODES.__contains__,
+    _MODES.__getitem__,
+    {mode: attribute for attribute, mode in _MODES.items()}.__getitem__,
+)
 CONSUMED, READONLY = "transform.consumed", "transform.readonly"
+
+
+def _parse_failure_mode(parser: OpParser) -> str:
+    parser.expect("failures")
+    parser.expect("(")
+    if (mode := parser.optional_keyword(*_MODES.values())) is None:
+        raise parser.error("expected 'propagate' or 'suppress'")
+    parser.expect(")")
+    return mode
 
 
 def _consumers(handle: Value) -> list[Op]:
@@ -119,10 +145,7 @@ class Sequence(TransformOp):
             handles = parser.resolve_all(uses, types, offset)
         fields: dict[str, object] = {"root": handles[:1], "extra_bindings": handles[1:]}
         fields["values"] = parser.types() if parser.accept("->") else []
-        parser.expect("failures")
-        parser.expect("(")
-        fields["failure_propagation_mode"] = parser.optional_keyword(*_FAILURE_MODE.cases)
-        parser.expect(")")
+        fields["failure_propagation_mode"] = _parse_failure_mode(parser)
         attrs = parser.attributes(keyword=True)
         sequence = make(cls, {**fields, "body": parser.region((), Yield)})
         sequence.attrs.update(attrs)
@@ -159,9 +182,21 @@ class Include(_Calling):
 
     __slots__ = ()
     name = "transform.include"
-    syntax = "{callee} failures({failure_propagation_mode}) ({arguments}) " + FUNCTIONAL
     arguments, values = Operands(ANYTHING), Results(ANYTHING)
     failure_propagation_mode = Property(_FAILURE_MODE)
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        callee, mode, uses = parser.symbol_name(), _parse_failure_mode(parser), parser.operands("(")
+        attrs, signature = parser.attributes(), parser.colon_type(FunctionType)
+        include = cls(parser.resolve_all(uses, signature.inputs), signature.results, attrs)
+        include.callee, include.failure_propagation_mode = callee, mode
+        return include
+
+    def print(self, printer: OpPrinter) -> None:
+        attributes = printer.attributes(self, "target", "failure_propagation_mode")
+        printer.write(f" {printer.symbol(self.callee)} failures({self.failure_propagation_mode})")
+        printer.write(f" ({printer.values(self.operands)}){attributes} : {printer.signature(self)}")
 
 
 class CollectMatching(_Calling):
