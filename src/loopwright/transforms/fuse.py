@@ -123,12 +123,12 @@ def merge(first: Nest, second: Nest, delays: Sequence[int], meeting: Meeting, or
     """Like `fuse`, given where the nests meet and a delay for each loop to be merged."""
     depth = len(delays)
     mine, theirs = first.band[:depth], second.band[:depth]
-    gaps = overhangs(first, second, delays)
+    is_plain = not any(delays) and first.is_aligned(second, oracle.memory)
+    gaps = [_Overhang(0, 0)] * depth if is_plain else overhangs(first, second, delays)
     if len(gaps) < depth:
         return Unknown(mine[len(gaps)], f"has other bounds or steps than {describe(theirs[len(gaps)])}")
     if (first.op.results or second.op.results) and any(map(any, gaps)):
         return Unknown(first.op, f"has other iterations than {describe(second.op)}, and one of them has results")
-    is_plain = not any(delays) and first.is_aligned(second, oracle.memory)
     if not is_plain and isinstance(verdict := oracle.fuse(mine, theirs, delays), Obstacle):
         return verdict
     meeting.hold(second.op)

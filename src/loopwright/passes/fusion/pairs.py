@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Root
-from loopwright.analysis.nests import Nest, Nests, equal_depth
+from loopwright.analysis.nests import Nest, Nests
 from loopwright.analysis.verdicts import Obstacle, Unknown
 from loopwright.dialects import affine
 from loopwright.ir.core import Block, Op, Value
@@ -101,11 +101,10 @@ class PairFuser:
 
     def merge(self, first: Nest, second: Nest, delays: Sequence[int], meeting: Meeting) -> Fused | Obstacle:
         body = second.band[len(delays) - 1].body
-        has_guards = any(delays) or equal_depth(first.band, second.band) < len(delays)
         loop = merge(first, second, delays, meeting, self.oracle)
         if isinstance(loop, Obstacle):
             return loop
-        if has_guards or first.op in self.guarded:
+        if first.op in self.guarded or any(isinstance(op, affine.If) for op in (body.first, body.terminator.prev)):
             self.guarded.add(loop)
         figures: dict[str, object] = {"added_work": 0}
         if any(delays):
