@@ -169,7 +169,9 @@ class SparseElementsAttr(Attribute):
     values: DenseElementsAttr | DenseStringsAttr
     type: ShapedType
 
-    def __new__(cls, indices: DenseElementsAttr, values: DenseElementsAttr | DenseStringsAttr, type: ShapedType) -> Self:
+    def __new__(
+        cls, indices: DenseElementsAttr, values: DenseElementsAttr | DenseStringsAttr, type: ShapedType
+    ) -> Self:
         return cls.intern(indices, values, type)
 
 

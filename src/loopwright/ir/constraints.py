@@ -50,8 +50,7 @@ def vector_of(element: Constraint) -> Constraint:
 
 
 ANY_TYPE = Constraint("any type", lambda type: True)
-BOOL = Constraint("1-bit signless integer", lambda type: type is I1)
-INDEX_TYPE = Constraint("index", lambda type: type is INDEX)
+BOOL, INDEX_TYPE = I1, INDEX
 INTEGER = instance_of("integer", IntegerType)
 SIGNLESS_INTEGER = Constraint("signless integer", is_signless)
 SIGNLESS_INTEGER_OR_INDEX = Constraint("signless integer or index", is_signless_or_index)
@@ -62,7 +61,7 @@ COMPLEX = Constraint(
     ComplexType,
 )
 
-BOOL_LIKE = like("bool-like", BOOL)
+BOOL_LIKE = like("bool-like", Constraint("1-bit signless integer", lambda type: type is I1))
 INTEGER_LIKE = like("signless-integer-like", SIGNLESS_INTEGER_OR_INDEX)
 FIXED_WIDTH_INTEGER_LIKE = like("signless-fixed-width-integer-like", SIGNLESS_INTEGER)
 FLOAT_LIKE = like("floating-point-like", FLOAT)

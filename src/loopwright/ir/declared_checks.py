@@ -6,7 +6,16 @@ from loopwright.ir.attributes import DenseArrayAttr, StringAttr
 from loopwright.ir.core import Op
 from loopwright.ir.fields import SEGMENTS, Constraint, Typed, fields_of, has_segments
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import I32, FloatType, IntegerType, TensorType, Type, UnrankedTensorType, VectorType, compatible_shapes
+from loopwright.ir.types import (
+    I32,
+    FloatType,
+    IntegerType,
+    TensorType,
+    Type,
+    UnrankedTensorType,
+    VectorType,
+    compatible_shapes,
+)
 
 _VISIBILITIES = ("public", "private", "nested")
 _SHAPED_VALUES = (VectorType, TensorType, UnrankedTensorType)
@@ -28,7 +37,11 @@ def _count_message(role: str, required: int, found: int, is_exact: bool) -> str:
         noun = "successor" if required == 1 and is_exact else role
         return f"requires {'' if is_exact else 'at least '}{required} {noun} but found {found}"
     if is_exact and required < 2:
-        return f"requires zero {role}" if not required else f"requires {'a single' if role == 'operands' else 'one'} {role[:-1]}"
+        return (
+            f"requires zero {role}"
+            if not required
+            else f"requires {'a single' if role == 'operands' else 'one'} {role[:-1]}"
+        )
     message = f"expected {required} {'' if is_exact else 'or more '}{role}"
     return f"{message}, but found {found}" if role == "operands" else message
 

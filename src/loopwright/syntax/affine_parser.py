@@ -125,12 +125,14 @@ class _Expressions:
             return Const(value), 0
         if lexer.token[:1] == "%":
             return self._value(self.dims, Dim), 0
-        if lexer.at_keyword and lexer.token not in _TIGHT:
+        if lexer.at_keyword:
             return self._name(), 0
         if follows_operator:
             raise lexer.plain_error("missing right operand of binary operator")
-        is_operator = lexer.token == "+" or lexer.token in _TIGHT
-        raise lexer.plain_error("missing left operand of binary operator" if is_operator else "expected affine expression")
+        is_operator = lexer.token in ("+", "*")
+        raise lexer.plain_error(
+            "missing left operand of binary operator" if is_operator else "expected affine expression"
+        )
 
     def _negation(self, depth: int, follows_operator: bool) -> _Measured:
         is_repeated = self.lexer.token == "-"

@@ -41,7 +41,9 @@ class AttributePrinter:
         return self._spell(item) + self._type_suffix(item)
 
     def _reference(self, item: Item) -> str:
-        text = self._texts[item] = self.aliases.name(item) if self.aliases and alias_stem(item) else self.definition(item)
+        text = self._texts[item] = (
+            self.aliases.name(item) if self.aliases and alias_stem(item) else self.definition(item)
+        )
         return text
 
     # Types
@@ -115,7 +117,8 @@ class AttributePrinter:
 
     def dictionary(self, entries: Iterable[tuple[str, Attribute]]) -> str:
         texts = [
-            keyword_or_string(name) + ("" if value is UNIT else f" = {self.attribute(value)}") for name, value in entries
+            keyword_or_string(name) + ("" if value is UNIT else f" = {self.attribute(value)}")
+            for name, value in entries
         ]
         return f"{{{', '.join(texts)}}}"
 

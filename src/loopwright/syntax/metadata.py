@@ -96,10 +96,16 @@ def metadata_text(resources: Iterable[Resource], external: ExternalResources, lo
 
     blobs = {r.name: hex_text(r.alignment.to_bytes(4, "little") + r.data) for r in resources if r.data is not None}
     others = [
-        group(name, {key: quote(value) if isinstance(value, str) else str(value).lower() for key, value in entries.items()})
+        group(
+            name,
+            {key: quote(value) if isinstance(value, str) else str(value).lower() for key, value in entries.items()},
+        )
         for name, entries in external.items()
     ]
-    sections = [_block("dialect_resources", [group("builtin", blobs)], "  "), _block("external_resources", others, "  ")]
+    sections = [
+        _block("dialect_resources", [group("builtin", blobs)], "  "),
+        _block("external_resources", others, "  "),
+    ]
     body = ",\n".join(filter(None, sections))
     return body and f"\n{{-#\n{body}\n#-}}\n"
 

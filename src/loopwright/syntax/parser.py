@@ -255,10 +255,10 @@ class Parser(OpParser):
             raise self.plain_error("empty operation name is invalid", self.op_offset)
         if "\0" in name:
             raise self.plain_error("null character not allowed in operation name", self.op_offset)
-        dialect = name.partition(".")[0]
+        dialect = name.partition(".")[0] if "." in name else ""
         if kind := registry.lookup(name):
             return kind
-        is_older = "." in name and (dialect in registry.DIALECTS or not self.allow_unregistered)
+        is_older = dialect and (dialect in registry.DIALECTS or not self.allow_unregistered)
         if is_older and (kind := registry.lookup(aliases.OPS.get(name, ""))):
             return kind
         if dialect in registry.FOREIGN_DIALECTS or dialect in registry.PARTIAL_DIALECTS:

@@ -174,7 +174,9 @@ class Func(FunctionLike):
     def build(cls, build: Builder, name: str, type: FunctionType, *, private: bool = False) -> Self:
         """Insert a function whose entry block has its arguments and no ops yet."""
         body = Region([Block(type.inputs, [build.loc] * len(type.inputs))])
-        return build.op(cls, sym_name=name, function_type=type, sym_visibility="private" if private else None, body=body)
+        return build.op(
+            cls, sym_name=name, function_type=type, sym_visibility="private" if private else None, body=body
+        )
 
 
 class Return(Op):
