@@ -61,15 +61,15 @@ class Integers(Codec[tuple[int, ...]]):
 
 
 class Enum(Codec[str]):
-    """One of `cases`, written as a keyword and stored as its position."""
+    """One of `cases`, written as a keyword and stored as its position, counted from `first`."""
 
-    def __init__(self, cases: Sequence[str], type: IntegerType = I64) -> None:
+    def __init__(self, cases: Sequence[str], type: IntegerType = I64, first: int = 0) -> None:
         self.cases = cases
         super().__init__(
-            f"allowed {type.width}-bit signless integer cases: {', '.join(map(str, range(len(cases))))}",
-            lambda a: isinstance(a, IntegerAttr) and a.type is type and 0 <= a.value < len(cases),
-            lambda a: cases[a.value],
-            lambda case: IntegerAttr(cases.index(case), type),
+            f"allowed {type.width}-bit signless integer cases: {', '.join(map(str, range(first, first + len(cases))))}",
+            lambda a: isinstance(a, IntegerAttr) and a.type is type and 0 <= a.value - first < len(cases),
+            lambda a: cases[a.value - first],
+            lambda case: IntegerAttr(first + cases.index(case), type),
         )
 
 

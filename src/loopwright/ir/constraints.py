@@ -50,7 +50,7 @@ def vector_of(element: Constraint) -> Constraint:
 
 
 ANY_TYPE = Constraint("any type", lambda type: True)
-BOOL, INDEX_TYPE = I1, INDEX
+BOOL = I1  # one type and not a set, so that formats can leave it out
 INTEGER = instance_of("integer", IntegerType)
 SIGNLESS_INTEGER = Constraint("signless integer", is_signless)
 SIGNLESS_INTEGER_OR_INDEX = Constraint("signless integer or index", is_signless_or_index)

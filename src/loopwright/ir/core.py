@@ -61,7 +61,10 @@ class Value:
         return parent is not None and op.contains(parent)
 
     def replace_uses(self, new: Value) -> None:
-        replace_values({self: new})
+        for user in list(self.users):
+            for position, operand in enumerate(user.operands):
+                if operand is self:
+                    user.set_operand(position, new)
 
 
 def replace_values(mapping: Mapping[Value, Value]) -> None:
@@ -279,7 +282,9 @@ class Op(Printable):
     def erase(self) -> None:
         """Remove the op and all that it holds. Afterwards `parent` is None for each of them."""
         for op in self.walk_post() if self.regions else (self,):
-            op.set_operands(())
+            for operand in op.operands:
+                operand.users.pop(op, None)
+            op.operands = []
             if op.successors:
                 op.set_successors(())
             op.detach()

@@ -126,12 +126,15 @@ class OpParser(AttributeParser):
 
     def argument(self, type: Type | None = INDEX, *, with_attributes: bool = False) -> Argument:
         """`%name` of the given type; `%name: type` if that is None. A location may follow."""
-        use = self.operand()
-        if "#" in use[0]:
-            raise self.plain_error("result number not allowed in argument list", use[1])
+        if not self.at_operand:
+            raise self.missing("expected SSA operand")
+        offset = self.offset
+        use = self.advance(), offset
+        if self.token[:1] == "#":
+            raise self.plain_error("result number not allowed in argument list")
         type = type or self.colon_type()
         attrs = self.attributes() if with_attributes else {}
-        return Argument(use, type, attrs, self.trailing_location() or self.loc(use[1]))
+        return Argument(use, type, attrs, self.trailing_location() or self.loc(offset))
 
     def assignments(self) -> tuple[list[Argument], list[Use]]:
         """`(%argument = %operand, ...)`. The arguments' types are for the caller to set."""
