@@ -132,7 +132,7 @@ def test_loops_and_reductions():
           scf.reduce.return %s : index
         }
       }
-      %most = affine.parallel (%i) = (-3) to (symbol(%n)) reduce ("maxs") -> index {
+      %product = affine.parallel (%i) = (-3) to (symbol(%n)) reduce ("muli") -> index {
         %x = affine.apply affine_map<(i) -> (i mod 4 - 9)>(%i)
         affine.yield %x : index
       }
@@ -144,9 +144,9 @@ def test_loops_and_reductions():
         %y = arith.muli %x, %c2 : index
         scf.yield %y : index
       }
-      return %sum, %most, %power : index, index, index"""
-    assert run("(%n: index) -> (index, index, index)", body, 4) == (25, -6, 32)
-    assert run("(%n: index) -> (index, index, index)", body, -3) == (1, -(2**63), 1)
+      return %sum, %product, %power : index, index, index"""
+    assert run("(%n: index) -> (index, index, index)", body, 4) == (25, -8 * 7 * 6 * 9 * 8 * 7 * 6, 32)
+    assert run("(%n: index) -> (index, index, index)", body, -3) == (1, 1, 1)
 
 
 COUNT_DOWN = """

@@ -9,7 +9,8 @@ from loopwright.dialects.arith.base import Elementwise, Folded, defined_by, othe
 from loopwright.dialects.arith.flags import Wrapping, overflow_flags
 from loopwright.dialects.evaluation import Promising
 from loopwright.dialects.values import uniform
-from loopwright.ir.attributes import Attribute
+from loopwright.ir.attributes import Attribute, IntegerAttr
+from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.codecs import FLAG
 from loopwright.ir.constraints import BOOL_LIKE, INTEGER_LIKE
 from loopwright.ir.core import Value
@@ -52,12 +53,22 @@ class IntegerBinary(Elementwise):
 
     def fold(self) -> Folded:
         lhs, rhs = self.operands
-        if rhs.attribute is not None:
+        if (right := rhs.attribute) is not None:
+            if isinstance(right, IntegerAttr) and isinstance(left := lhs.attribute, IntegerAttr):
+                return self._fold_scalars(left, right)
             if self.rhs_is(self.identity()):
                 return lhs
             if self.rhs_is(self.absorbing()):
                 return rhs
         return lhs if lhs is rhs and self.is_idempotent else self.cancel(lhs, rhs)
+
+    def _fold_scalars(self, lhs: IntegerAttr, rhs: IntegerAttr) -> Folded:
+        """By far the commonest fold, so it saves the steps of the general one."""
+        mask = (1 << lhs.type.width) - 1
+        try:
+            return IntegerAttr(self.evaluate(lhs.value & mask, rhs.value & mask), lhs.type)
+        except UndefinedBehavior:
+            return False
 
     def cancel(self, lhs: Value, rhs: Value) -> Folded:
         """The folds that are this op's own."""
@@ -222,9 +233,10 @@ class CeilDivSI(Division):
     def evaluate(self, lhs: int, rhs: int) -> int:
         return numerics.ceil_divide_signed(lhs, rhs, self.width)
 
-    def cancel(self, lhs: Value, rhs: Value) -> Folded:
+    def fold(self) -> Folded:
         """MLIR does not fold it on the most negative number, and its users' tests expect to find it still there."""
-        return False if 1 << self.width >> 1 in (uniform(lhs), uniform(rhs)) else None
+        is_kept = 1 << self.width >> 1 in map(uniform, self.operands) and not self.rhs_is(1)
+        return False if is_kept else super().fold()
 
 
 class FloorDivSI(Division):
