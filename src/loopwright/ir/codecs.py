@@ -86,7 +86,6 @@ class Keywords(Codec[str]):
         )
 
 
-integer, integers = Integer, Integers
 ANY = raw(Attribute, "any attribute")
 ARRAY = raw(ArrayAttr, "array attribute")
 MAP = raw(AffineMap, "AffineMap attribute")

@@ -17,12 +17,13 @@ class Interned:
     @classmethod
     def intern(cls, *fields: Any) -> Self:
         found: Self | None = cls._instances.get(fields)
-        if found is None:
-            made = object.__new__(cls)
-            for name, field in zip(cls.__slots__, fields):
-                setattr(made, name, field)
-            found = cls._instances.setdefault(fields, made)  # atomic, so racing threads agree
-        return found
+        if found is not None:
+            return found
+        made = object.__new__(cls)
+        for name, field in zip(cls.__slots__, fields):
+            setattr(made, name, field)
+        winner: Self = cls._instances.setdefault(fields, made)  # atomic, so racing threads agree
+        return winner
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).intern, tuple(getattr(self, name) for name in self.__slots__)

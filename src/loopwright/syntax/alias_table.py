@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.affine import AffineMap, IntegerSet
 from loopwright.ir.attributes import UNIT, Attribute, DistinctAttr, parts
-from loopwright.ir.locations import Location
+from loopwright.ir.locations import UNKNOWN, Location, NameLoc
 from loopwright.ir.types import TupleType, Type
 
 Item = Attribute | Type
@@ -22,6 +22,10 @@ def alias_stem(item: Item) -> str:
     if isinstance(item, DistinctAttr) and item.value is not UNIT:
         return "#distinct"
     return "!tuple" if isinstance(item, TupleType) and len(item.members) > _LONGEST_INLINE_TUPLE else ""
+
+
+def _shown_parts(item: Item) -> list[Item]:
+    return [] if isinstance(item, NameLoc) and item.child is UNKNOWN else parts(item)
 
 
 class AliasTable:
@@ -45,7 +49,7 @@ class AliasTable:
         stem = alias_stem(item)
         if stem and item not in self.names:
             self.names[item] = self._next_name(stem)
-        inner = max([self._visit(part, can_wait) for part in parts(item)], default=0)
+        inner = max([self._visit(part, can_wait) for part in _shown_parts(item)], default=0)
         self._depths[item] = inner + 1 if inner or stem else 0
         return self._depths[item]
 

@@ -117,7 +117,8 @@ class DialectParser(Lexer):
         Alias definitions are not printed again, so a dialect that would look them up needs them written out.
         """
         opened: list[str] = []
-        pieces, copied = [], start
+        pieces: list[str] = []
+        copied = start
         for match in re.compile(_BODY_PART, re.ASCII).finditer(self.text, start):
             part = match[0]
             if part[0] == '"':

@@ -105,9 +105,9 @@ class _Literal:
         if self.string is not None:
             return self._from_hex(self.string, type, offset)
         self._check_shape(type, offset)
-        expected = 2 * type.size if self.shape else 2
+        whole, expected = (type, 2 * type.size) if self.shape else (element, 2)
         if isinstance(element, ComplexType) and len(self.elements) != expected and type.size:
-            message = f"parsed {len(self.elements)} elements, but type ('{type}') expected {expected} elements"
+            message = f"parsed {len(self.elements)} elements, but type ('{whole}') expected {expected} elements"
             raise self.parser.plain_error(message, offset)
         data = self._floats(scalar) if isinstance(scalar, FloatType) else self._integers(scalar)
         if len(data) not in (element_size(element), element_size(element) * type.size):

@@ -80,7 +80,8 @@ def float_text(bits: int, type: FloatType) -> str:
         return f"0x{bits:X}"
     if value == 0:
         return f"{value:e}"
-    sign, (numerator, denominator) = "-" * (value < 0), abs(value).as_integer_ratio()
+    numerator, denominator = value.as_integer_ratio()
+    sign, numerator = "-" * (numerator < 0), abs(numerator)
     digits, exponent = _decimal_digits(numerator, denominator, _SHORT_DIGITS)
     short = f"{sign}{digits[0]}.{digits[1:]:0<{_SHORT_DIGITS}}e{exponent:+03}"
     if floats.to_bits(value.__class__(short), type) == bits:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from loopwright.ir import limits
+from loopwright.ir.attributes import parts
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.locations import Location, NameLoc
 from loopwright.syntax.literals import encode
@@ -24,6 +25,12 @@ def _identifier(name: str) -> str:
         return name
     text = re.sub(rb"[^\w$.-]", lambda byte: b"%X" % byte[0][0], encode(name).replace(b" ", b"_")).decode()
     return f"_{text}" if name[0].isdigit() else text
+
+
+def _first_name(location: Location) -> str | None:
+    if isinstance(location, NameLoc):
+        return location.name
+    return next(filter(None, (_first_name(part) for part in parts(location) if isinstance(part, Location))), None)
 
 
 class Names:
@@ -58,6 +65,8 @@ class Names:
     def _name_region(self, region: Region) -> list[Region]:
         """Name what a region defines, and return the regions directly in it."""
         nested: list[Region] = []
+        values, name = self.values, self._name
+        uses_hints = not self._options.generic and not self._options.nameloc_as_prefix
         for position, block in enumerate(region.blocks):
             self.blocks[block] = f"^bb{position}"
             for argument in block.args:
@@ -65,10 +74,14 @@ class Names:
                 if not position:
                     hint = f"arg{self._next_argument}"
                     self._next_argument += 1
-                self.values[argument] = self._name(self._preferred(hint, argument.loc))
+                values[argument] = name(self._preferred(hint, argument.loc))
             op = block.first
             while op is not None:
-                self._name_op(op)
+                if len(op.results) == 1 and uses_hints:
+                    hints = op.result_names()
+                    values[op.results[0]] = name(hints[0] if hints else None)
+                else:
+                    self._name_op(op)
                 if op.regions:
                     nested += op.regions
                 op = op.next
@@ -83,9 +96,6 @@ class Names:
         hints: Sequence[str | None] = () if options.generic else op.result_names()
         if options.nameloc_as_prefix:
             hints = [hint and self._preferred(hint, op.loc) for hint in hints] or [self._preferred(None, op.loc)]
-        if len(results) == 1:
-            self.values[results[0]] = self._name(hints[0] if hints else None)
-            return
         starts = [0, *(position for position, hint in enumerate(hints) if position and hint is not None)]
         groups = []
         for start, end in zip(starts, [*starts[1:], len(results)]):
@@ -96,7 +106,7 @@ class Names:
         self.groups[op] = ", ".join(groups)
 
     def _preferred(self, hint: str | None, location: Location) -> str | None:
-        return location.name if self._options.nameloc_as_prefix and isinstance(location, NameLoc) else hint
+        return _first_name(location) or hint if self._options.nameloc_as_prefix else hint
 
     def _name(self, hint: str | None) -> str:
         if not hint:

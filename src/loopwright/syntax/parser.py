@@ -20,6 +20,7 @@ from loopwright.syntax.formats import format_of
 from loopwright.syntax.metadata import ExternalResources, parse_metadata
 from loopwright.syntax.op_parser import OpParser
 from loopwright.syntax.repeats import Repeats
+from loopwright.syntax.type_parser import is_integer_type
 
 if TYPE_CHECKING:
     from loopwright.dialects.builtin import Module
@@ -135,7 +136,7 @@ class Parser(OpParser):
         self.error_prefix = ""
         start, names = self.offset, self._result_names()
         offset = self.op_offset = self.offset
-        if self.at_keyword:
+        if self.at_keyword and not is_integer_type(self.token):
             op = self._custom()
         elif self.token[:1] == '"':
             op = self._generic()
@@ -204,7 +205,7 @@ class Parser(OpParser):
     def _custom_kind(self, written: str) -> type[Op]:
         name = written if "." in written or not self._dialect else f"{self._dialect}.{written}"
         if written in aliases.CONSTANTS:
-            name = "func.constant" if self.token[:1] in ("@", "{") else aliases.OPS[written]
+            name = "func.constant" if self.token[:1] in ("@", "{", '"') else aliases.OPS[written]
         if kind := registry.lookup(name) or registry.lookup(aliases.OPS.get(written, "")):
             return kind
         dialect = name.partition(".")[0]

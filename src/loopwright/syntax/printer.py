@@ -172,6 +172,7 @@ class Printer(OpPrinter):
         users = {user for result in op.results for user in result.users}
         if not users:
             return " // unused"
+        if len(op.results) > 1:
+            return f" // users: {', '.join(f'({self._users(result)})' for result in op.results)}"
         is_single = len(users) == 1 and sum(len(user.results) for user in users) <= 1
-        listed = [self._users(result) for result in op.results]
-        return f" // user{'' if is_single else 's'}: {listed[0] if len(listed) == 1 else ', '.join(f'({x})' for x in listed)}"
+        return f" // user{'' if is_single else 's'}: {self._users(op.results[0])}"

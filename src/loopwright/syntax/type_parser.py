@@ -53,7 +53,7 @@ def _is_foreign(element: Type) -> bool:
     return isinstance(element, OpaqueType) and re.split("[.<]", element.text)[0] in registry.FOREIGN_DIALECTS
 
 
-def _is_integer_type(token: str) -> bool:
+def is_integer_type(token: str) -> bool:
     return token.lstrip("su")[:1] == "i" and re.fullmatch(r"[su]?i\d+", token) is not None
 
 
@@ -71,7 +71,7 @@ class TypeParser(DialectParser):
     @property
     def at_type(self) -> bool:
         token = self.token
-        return token in self._types or token in _COMPOUND or token[:1] in ("(", "!") or _is_integer_type(token)
+        return token in self._types or token in _COMPOUND or token[:1] in ("(", "!") or is_integer_type(token)
 
     def optional_type(self) -> Type | None:
         return self.type() if self.at_type else None
@@ -120,7 +120,7 @@ class TypeParser(DialectParser):
             return self.nested(self._function)
         if token[:1] == "!":
             return self.nested(self.dialect_type)
-        if not _is_integer_type(token):
+        if not is_integer_type(token):
             raise self.missing("expected non-function type")
         signedness, _, digits = token.partition("i")
         if len(digits) > 10 or int(digits) >= 2**32:
