@@ -132,9 +132,10 @@ def test_loops_and_reductions():
           scf.reduce.return %s : index
         }
       }
-      %product = affine.parallel (%i) = (-3) to (symbol(%n)) reduce ("muli") -> index {
+      %product = affine.parallel (%i) = (-3) to (symbol(%n)) reduce ("muli") -> i32 {
         %x = affine.apply affine_map<(i) -> (i mod 4 - 9)>(%i)
-        affine.yield %x : index
+        %y = arith.index_cast %x : index to i32
+        affine.yield %y : i32
       }
       %power = scf.while (%x = %c1) : (index) -> index {
         %go = arith.cmpi slt, %x, %sum : index
@@ -144,9 +145,9 @@ def test_loops_and_reductions():
         %y = arith.muli %x, %c2 : index
         scf.yield %y : index
       }
-      return %sum, %product, %power : index, index, index"""
-    assert run("(%n: index) -> (index, index, index)", body, 4) == (25, -8 * 7 * 6 * 9 * 8 * 7 * 6, 32)
-    assert run("(%n: index) -> (index, index, index)", body, -3) == (1, 1, 1)
+      return %sum, %product, %power : index, i32, index"""
+    assert run("(%n: index) -> (index, i32, index)", body, 4) == (25, -8 * 7 * 6 * 9 * 8 * 7 * 6, 32)
+    assert run("(%n: index) -> (index, i32, index)", body, -3) == (1, 1, 1)
 
 
 COUNT_DOWN = """
@@ -260,3 +261,69 @@ def test_assertions_and_unknown_ops_are_errors_only_when_reached():
         run("(%a: i1, %b: i1)", body, False, False)
     with pytest.raises(UnsupportedOp, match=r"cannot run 'other\.op'"):
         run("(%a: i1, %b: i1)", body, True, True)
+
+
+def test_atomics_transfers_and_reallocation():
+    body = """
+      %seven = arith.constant 7 : i32
+      %old = memref.atomic_rmw maxs %seven, %a[%c0] : (i32, memref<6xi32>) -> i32
+      %older = memref.generic_atomic_rmw %a[%c1] : memref<6xi32> {
+      ^bb0(%x: i32):
+        %y = arith.subi %x, %seven : i32
+        memref.atomic_yield %y : i32
+      }
+      %fast = memref.alloc() : memref<4xi32, 1>
+      %tag = memref.alloc() : memref<1xi32>
+      affine.dma_start %a[0], %fast[0], %tag[0], %c4, %c3, %c2 : memref<6xi32>, memref<4xi32, 1>, memref<1xi32>
+      affine.dma_wait %tag[0], %c4 : memref<1xi32>
+      %short = memref.realloc %fast : memref<4xi32, 1> to memref<3xi32, 1>
+      return %old, %older, %short : i32, i32, memref<3xi32, 1>"""
+    *old, short = run("(%a: memref<6xi32>) -> (i32, i32, memref<3xi32, 1>)", body, np.arange(6, dtype=np.int32))
+    assert (old, short.tolist()) == ([0, 1], [7, -6, 3])
+
+
+def test_layout_maps_globals_and_metadata():
+    body = """
+      %g = memref.get_global @table : memref<2x3xi16>
+      %tiled = memref.alloc() : memref<2x3xi16, affine_map<(i, j) -> (j floordiv 2, i, j mod 2)>>
+      memref.copy %g, %tiled : memref<2x3xi16> to memref<2x3xi16, affine_map<(i, j) -> (j floordiv 2, i, j mod 2)>>
+      %x = memref.load %tiled[%c1, %c2] : memref<2x3xi16, affine_map<(i, j) -> (j floordiv 2, i, j mod 2)>>
+      %base, %offset, %sizes:2, %strides:2 = memref.extract_strided_metadata %g
+        : memref<2x3xi16> -> memref<i16>, index, index, index, index, index
+      %column = memref.reinterpret_cast %base to offset: [1], sizes: [2], strides: [%strides#0]
+        : memref<i16> to memref<2xi16, strided<[?], offset: 1>>
+      return %x, %column : i16, memref<2xi16, strided<[?], offset: 1>>"""
+    table = 'memref.global "private" constant @table : memref<2x3xi16> = dense<[[1, 2, 3], [4, 5, -6]]>'
+    element, column = run("() -> (i16, memref<2xi16, strided<[?], offset: 1>>)", body, rest=table)
+    assert (element, column.tolist(), column.flags.writeable) == (-6, [2, 5], False)
+
+
+@pytest.mark.parametrize(("flag", "expected"), [(-1, 1), (2, 4), (9, 3)])
+def test_switches_and_indirect_calls(flag, expected):
+    body = """
+      cf.switch %flag : i8, [default: ^end(%c3 : index), -1: ^end(%c1 : index), 2: ^call]
+    ^call:
+      %function = func.constant @pick : (index) -> index
+      %picked = func.call_indirect %function(%c5) : (index) -> index
+      cf.br ^end(%picked : index)
+    ^end(%r: index):
+      return %r : index"""
+    pick = """func.func @pick(%n: index) -> index {
+      %r = scf.index_switch %n -> index
+      case 5 { %four = arith.constant 4 : index  scf.yield %four : index }
+      default { scf.yield %n : index }
+      return %r : index
+    }"""
+    assert run("(%flag: i8) -> index", body, flag, rest=pick) == expected
+
+
+def test_stack_memory_ends_with_its_scope():
+    body = """
+      %m = memref.alloca_scope -> memref<index> {
+        %inner = memref.alloca() : memref<index>
+        memref.alloca_scope.return %inner : memref<index>
+      }
+      memref.store %c0, %m[] : memref<index>
+      return"""
+    with pytest.raises(UndefinedBehavior, match="after it was freed"):
+        run("()", body)

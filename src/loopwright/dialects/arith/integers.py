@@ -10,10 +10,10 @@ from loopwright.dialects.arith.flags import Wrapping, overflow_flags
 from loopwright.dialects.evaluation import Promising
 from loopwright.dialects.values import uniform
 from loopwright.ir.attributes import Attribute, IntegerAttr
-from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.codecs import FLAG
 from loopwright.ir.constraints import BOOL_LIKE, INTEGER_LIKE
 from loopwright.ir.core import Value
+from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.fields import Operand, OptionalProperty, Result
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import signed, unsigned

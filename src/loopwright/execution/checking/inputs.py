@@ -54,7 +54,7 @@ class Trial(NamedTuple):
     landmarks: Sequence[int]  # the integers that the program mentions
 
     def arguments(self, types: Sequence[Type]) -> list[Any]:
-        random = np.random.default_rng([self.seed, self.number])
+        random = np.random.default_rng([self.seed % 2**64, self.number])
         extents = [size for type in types if isinstance(type, MemRefType) for size in type.shape if size != DYNAMIC]
         turn = count(self.number * _STYLES.count(SPECIAL) // len(_STYLES))
         return [_Drawing(self, random, min(extents, default=self.size), turn).value(type) for type in types]
@@ -142,7 +142,7 @@ class _Drawing(NamedTuple):
     def _elements(self, type: Type, shape: Sequence[int]) -> Array:
         if math.prod(shape) > MAX_ELEMENTS:
             raise ArgumentError(f"an input of shape {list(shape)} would pass the limit of {MAX_ELEMENTS} elements")
-        as_subscripts = self.trial.style == AGREEING and self.trial.number % 2
+        as_subscripts = self.trial.style != SPECIAL and self.trial.number % 2
         array = random_elements(self.random, type, shape, *((0, self.smallest_extent) if as_subscripts else (-99, 100)))
         if self.trial.style == SPECIAL and not isinstance(type, ComplexType):
             specials = _typed(np.array(special_numbers(type)), type)

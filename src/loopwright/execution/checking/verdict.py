@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from dataclasses import dataclass, field
 
 from loopwright.ir.diagnostics import Diagnostic
@@ -42,6 +43,9 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.status == AGREE
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def __str__(self) -> str:
         if self.difference:

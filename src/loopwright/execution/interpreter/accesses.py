@@ -11,13 +11,23 @@ from typing import Any
 from loopwright.dialects.arith import combiner
 from loopwright.dialects.arith.base import width_of
 from loopwright.dialects.values import Poison, lanes_of
-from loopwright.execution.interpreter.machine import Exit, Frame, Jump, Machine, Segment, Step, control_for, step_for
+from loopwright.execution.interpreter.machine import (
+    Exit,
+    Frame,
+    Jump,
+    Machine,
+    Segment,
+    Step,
+    UnsupportedOp,
+    control_for,
+    step_for,
+)
 from loopwright.execution.interpreter.memory import UNWRITTEN, MemRef
 from loopwright.execution.interpreter.operands import Reader, map_reader, signed_reader
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.ir.interfaces import Access
-from loopwright.ir.types import VectorType, signed
+from loopwright.ir.types import VectorType, is_memref, signed
 
 Places = Callable[[Frame], Sequence[int | None]]
 """Finds the position of each element that a vector access moves; None for one that it skips."""
@@ -26,7 +36,8 @@ Places = Callable[[Frame], Sequence[int | None]]
 @step_for("memref.load", "affine.load")
 def load(op: Access, machine: Machine) -> Step:
     buffer, result, subscripts = op.buffer, op.results[0], map_reader(op.subscripts())
-    read, is_strict = machine.memory.load, not machine.lazy_reads
+    fills_lanes = bool(result.users) and all(user.name.startswith("vector.") for user in result.users)
+    read, is_strict = machine.memory.load, not machine.lazy_reads and not fills_lanes
 
     def run(frame: Frame) -> None:
         view = frame[buffer]
@@ -174,7 +185,8 @@ def _transfer_places(op: Any, type: VectorType, subscripts: Reader) -> Places:
 
 
 def _places(op: Access, vector: Value) -> Places:
-    assert isinstance(vector.type, VectorType)
+    if not isinstance(vector.type, VectorType) or any(vector.type.scalable) or not is_memref(op.buffer.type):
+        raise UnsupportedOp(f"the interpreter cannot run '{op.name}' on scalable vectors or tensors")
     find = (
         _indexed_places if "index_vec" in op.fields else _transfer_places if "in_bounds" in op.fields else _block_places
     )

@@ -18,6 +18,7 @@ from loopwright.execution.interpreter.machine import (
     Machine,
     Segment,
     Step,
+    UnsupportedOp,
     control_for,
     step_for,
 )
@@ -36,7 +37,7 @@ def call(op: Any, machine: Machine, finish: Jump) -> Exit:
 
     def start(frame: Frame) -> Segment | None:
         values = [frame[operand] for operand in op.operands]
-        callee = named or values.pop(0)
+        callee: Any = named or values.pop(0)
         if machine.memory.observer is not None:
             machine.memory.observer.call(op, callee)
         if callee.is_declaration:
@@ -267,6 +268,8 @@ class _ScfParallel(_ParallelLoop):
 
 @control_for("affine.parallel", "scf.parallel", "scf.forall")
 def parallel_loop(op: Loop, machine: Machine, finish: Jump) -> Exit:
+    if op.name == "scf.forall" and op.results:
+        raise UnsupportedOp("the interpreter cannot run a loop over tensors")
     kind = {"affine.parallel": _AffineParallel, "scf.parallel": _ScfParallel}.get(op.name, _ParallelLoop)
     return kind(op, machine, finish).start
 

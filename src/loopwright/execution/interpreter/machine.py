@@ -85,8 +85,8 @@ class Activation:
 class Machine:
     """Runs the functions of one module. Globals keep their values from one call to the next.
 
-    `fuel` bounds the number of ops run. With `lazy_reads`, a load from unwritten memory gives poison, as a vector
-    load always does, and is reported only if that is used. `output` takes what `vector.print` prints.
+    `fuel` bounds the number of ops run. With `lazy_reads`, a load from unwritten memory gives poison, as one into
+    a vector always does, and is reported only if that is used. `output` takes what `vector.print` prints.
     """
 
     def __init__(

@@ -21,6 +21,7 @@ from loopwright.transforms.cse import eliminate_common
 
 _NUMBER = re.compile(r"(?:(?<![\w%#^@.$+-])|(?<=[\d?]x)(?<!\W0x))\d+(?![\d.]|x[0-9A-F]{2,}\b)")
 """A whole number that is a literal or an extent, and not part of a name, a type or a float."""
+_TABLE = re.compile(r'dense<[^>]*>|"[^"\n]*"')
 
 
 class Edit(NamedTuple):
@@ -28,7 +29,7 @@ class Edit(NamedTuple):
 
     name: str
     sites: Callable[[Op], Sequence[Any]]
-    apply: Callable[[Any], None]
+    apply: Callable[[Any], object]
 
 
 def _nested(module: Op) -> list[Op]:
@@ -193,8 +194,9 @@ EDITS = (
 
 
 def numbers_in(text: str) -> list[int]:
-    """The bounds, extents and other whole numbers that could be smaller, largest first."""
-    return sorted({number for number in map(int, _NUMBER.findall(text)) if number > 1}, reverse=True)
+    """The bounds, extents and other whole numbers that could be smaller, largest first. Tables do not count."""
+    found = map(int, _NUMBER.findall(_TABLE.sub("", text)))
+    return sorted({number for number in found if number > 1}, reverse=True)
 
 
 def with_number(text: str, old: int, new: int) -> str:

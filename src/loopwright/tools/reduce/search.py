@@ -36,7 +36,7 @@ class Reducer:
             previous = self.best
             for edit in EDITS:
                 self._apply_everywhere(edit)
-                if edit is EDITS[0]:  # small bounds make all later tests quick
+                if edit.name == "loops":  # small bounds make the many later tests quick
                     self._shrink_numbers()
 
     def _accept(self, candidate: str) -> bool:
@@ -77,6 +77,6 @@ class Reducer:
     def _shrink_numbers(self) -> None:
         self.stage = "bounds"
         for number in numbers_in(self.best):
-            for smaller in dict.fromkeys((1, 2, 4, 16, number // 2)):
+            for smaller in dict.fromkeys((1, 4, number // 2)):
                 if smaller < number and self._accept(with_number(self.best, number, smaller)):
                     break
