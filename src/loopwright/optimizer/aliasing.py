@@ -24,11 +24,11 @@ def doubtful_pairs(updates: Sequence[Update], memory: Memory) -> list[tuple[Valu
         if first.buffer
         and second.buffer
         and written & {first, second}
-        and not _separate(first.buffer, second.buffer, memory)
+        and not are_separate(first.buffer, second.buffer, memory)
     ]
 
 
-def _separate(first: Value, second: Value, memory: Memory) -> bool:
+def are_separate(first: Value | str, second: Value | str, memory: Memory) -> bool:
     def apart(a: Value | str, b: Value | str) -> bool:
         owned = (
             is_allocation(root) or (isinstance(root, Value) and is_argument(root) and is_noalias(root))

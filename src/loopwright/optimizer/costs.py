@@ -11,13 +11,13 @@ import islpy as isl
 
 from loopwright.analysis.polyhedra import integer
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import INDEX, ComplexType, Type, bit_width, byte_size
+from loopwright.ir.types import DYNAMIC, INDEX, ComplexType, Type, bit_width, byte_size
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, nodes
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.program import Update
 from loopwright.transforms.widen import is_lane_type
 
-UNKNOWN_EXTENT = 1024  # assumed of a loop whose bounds are not static
+GUESSED_EXTENTS = (65536, 1024, 160, 48)  # of a loop with dynamic bounds, by the rank of an array that it indexes
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
 TRANSPOSED_COST = 4  # per vector
@@ -65,7 +65,16 @@ def static_extents(update: Update) -> dict[str, int | None]:
 
 
 def extent(update: Update, dim: str) -> int:
-    return static_extents(update)[dim] or UNKNOWN_EXTENT
+    if (size := static_extents(update)[dim]) is not None:
+        return size
+    nested = len(update.time) > 3
+    guesses = [
+        max(size, 1) if size != DYNAMIC else GUESSED_EXTENTS[min(max(len(access.array.shape) - 1, nested), 3)]
+        for access in update.accesses
+        for index, size in zip(access.subscripts, access.array.shape)
+        if dim in index.variables
+    ]
+    return min(guesses, default=GUESSED_EXTENTS[nested])
 
 
 def instances(update: Update, dims: Iterable[str] | None = None) -> int:
@@ -95,12 +104,17 @@ def footprint(updates: Iterable[Update]) -> int:
     return sum(footprints(updates).values())
 
 
+def _divides_slowly(expr: Apply) -> bool:
+    """Division by a value that does not change becomes a multiplication."""
+    return expr.kind.name.partition(".")[2] in _DIVISIONS and bool(expr.operands[1].variables)
+
+
 def operation_cost(expr: Expr) -> int:
     if not isinstance(expr, Apply) or not expr.operands:
         return 0
     dialect, _, name = expr.kind.name.partition(".")
     if name in _DIVISIONS:
-        return 6 if isinstance(expr.operands[1], Apply) and not expr.operands[1].operands else 20
+        return 20 if _divides_slowly(expr) else 6 if bit_width(expr.type) <= 32 else 12
     if dialect == "math" and name not in _SIMPLE_MATH:
         return _SLOW_OPS.get(name, 30)
     return _SLOW_OPS.get(name, 4 if isinstance(expr.type, ComplexType) else 1)
@@ -140,7 +154,7 @@ def lane_count(updates: Iterable[Update], machine: Machine) -> int:
 def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] = ()) -> float:
     """The cost of one instance when `dim` runs across the lanes. `private` arrays can have any layout."""
     total = float(sum(map(operation_cost, update.operations)))
-    if any(expr.kind.name.partition(".")[2] in _DIVISIONS and operation_cost(expr) > 6 for expr in update.operations):
+    if any(map(_divides_slowly, update.operations)):
         total += 16 * lanes  # there is no vector division of integers
     for element in update.accesses:
         kind = Stride.UNIT if element.array in private else stride(element, dim)

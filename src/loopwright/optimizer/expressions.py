@@ -24,6 +24,8 @@ class Array:
     buffer: Value | None = None
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
 
+    shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
+
     @property
     def is_scratch(self) -> bool:
         return self.buffer is None

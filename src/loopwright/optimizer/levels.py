@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from loopwright.analysis.memory import Memory
+from loopwright.analysis.legality import Oracle
 from loopwright.dialects import func
 from loopwright.ir.core import Op
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.normalize import allow_fast_math, hoist_invariants, inline_into_loops, remove_dead_code
+from loopwright.transforms.cse import eliminate_common
 
 
 def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks: Remarks) -> None:
@@ -20,11 +21,12 @@ def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks:
         return
     remarks.category = f"O{level}"
     inline_into_loops(module)
-    memory = Memory()
+    oracle = Oracle()
     for function in module.find(func.Func):
         hoist_invariants(function)
+        eliminate_common(function)
         if level >= 2:
             from loopwright.optimizer.regions import optimize_loops
 
-            optimize_loops(function, machine if level >= 3 else replace(machine, threads=1), memory, remarks)
+            optimize_loops(function, machine if level >= 3 else replace(machine, threads=1), oracle, remarks)
         remove_dead_code(function)

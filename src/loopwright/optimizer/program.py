@@ -160,6 +160,7 @@ class Nest:
     independent: bool = False  # whether its iterations may run on different threads
     trips: int = 1  # an estimate, for choosing the loops that get threads
     guessed: bool = False  # whether `trips` stands for a dynamic size
+    packs: bool = False  # whether it only fills a buffer that nothing else writes
     regroups: bool = False  # whether the lanes hold partial results of one reduction
     aligned: Element | None = None  # the access whose vectors should start on a vector boundary
     upcoming: list[Element] = field(default_factory=list)  # prefetched in each iteration; may be out of bounds

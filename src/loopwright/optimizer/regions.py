@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import prod
 
 from loopwright.analysis.indexing import Indexing
+from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.polyhedra import OutOfBudget, budget
 from loopwright.analysis.verdicts import Unknown
@@ -21,22 +22,26 @@ from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
 from loopwright.optimizer.emission.loops import emit
+from loopwright.optimizer.expressions import Index, elements_in
 from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
+from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.opaque import parallelize_opaque
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.hoisting import hoist_packing
 from loopwright.optimizer.planning.planner import plan
 from loopwright.optimizer.planning.storage import Unbounded, place_scratch
 from loopwright.optimizer.planning.threads import assign_threads
-from loopwright.optimizer.program import Allocation, Node, Update, nests_in
+from loopwright.optimizer.program import Allocation, Node, Update, nests_in, paths
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
 LONGEST_RUN = 24  # loop nests
 
 
-def optimize_loops(function: func.Func, machine: Machine, memory: Memory, remarks: Remarks) -> None:
+def optimize_loops(function: func.Func, machine: Machine, oracle: Oracle, remarks: Remarks) -> None:
     blocks = list(function.body.blocks)
     while blocks:
         runs = _runs(blocks.pop())
@@ -44,14 +49,15 @@ def optimize_loops(function: func.Func, machine: Machine, memory: Memory, remark
             run = _trimmed(runs.pop(0))
             try:
                 if run:
-                    _optimize(run, machine, memory, remarks)
+                    _optimize(run, machine, oracle.memory, remarks)
             except Unsupported as failure:
                 cut = run.index(failure.top) if failure.top in run else len(run) // 2
                 if cut or len(run) > 1:
                     runs[:0] = [run[: cut or 1], run[cut or 1 :]]
                     continue
                 remarks.missed("optimize", run[0], failure.reason)
-                blocks += [block for region in run[0].regions for block in region.blocks]
+                loop = parallelize_opaque(run[0], oracle, remarks) if machine.threads > 1 else run[0]
+                blocks += [block for region in loop.regions for block in region.blocks]
 
 
 def _runs(block: Block) -> list[list[Op]]:
@@ -97,15 +103,15 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept)
-            updates = merge_channels(updates, lifter.arrays)
+            updates = _normal_form(lifter, machine)
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
             cx = Context(machine, plan, sum(map(costs.weight, updates)))
             cx.remarks.category = remarks.category
-            body = cx.plan(Graph(updates, scratch - set(kept), machine.threads)) if updates else []
+            body = hoist_packing(cx.plan(Graph(updates, scratch - set(kept), machine.threads))) if updates else []
+            _require_progress(run, body)
             assign_threads(body, machine.threads, cx.remarks)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
-                _replace(run, lifter, updates, body, memory, machine)
+                _replace(run, lifter, updates, body, memory, machine, cx.remarks)
             else:
                 cx.remarks[:] = [remark for remark in cx.remarks if remark.kind == "missed"]
     except OutOfBudget:
@@ -113,6 +119,13 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
     except Unbounded:
         raise _too_much(run, "would need too much scratch memory") from None
     remarks += cx.remarks
+
+
+def _normal_form(lifter: Lifter, machine: Machine) -> list[Update]:
+    kept = list(lifter.outputs.values())
+    updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept)
+    updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
+    return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
 
 
 def _local_buffers(run: Sequence[Op]) -> list[Value]:
@@ -137,6 +150,18 @@ def _is_affine(user: Op, indexing: Indexing) -> bool:
     return not isinstance(user, Access) or None not in indexing.subscripts(user)[1]
 
 
+def _require_progress(run: Sequence[Op], body: Sequence[Node]) -> None:
+    """A subscript like `i * n + j` is linear in the inner loop alone, which is then better taken by itself."""
+    for loops, update in paths(body):
+        vague = (index for target in update.targets for index in target.subscripts if not isinstance(index, Index))
+        if (
+            len(loops) > 1
+            and not any(nest.lanes for nest in loops)
+            and any(not elements_in([index]) for index in vague)
+        ):
+            raise _too_much(run, "has subscripts that are not affine")
+
+
 def _too_much(run: Sequence[Op], why: str) -> Unsupported:
     failure = Unsupported(run[len(run) // 2], why)
     failure.reason = Unknown(run[0], why)
@@ -147,7 +172,7 @@ def _check_size(scratch: Sequence[Allocation], lifter: Lifter, machine: Machine)
     """Scratch may take twice what the program's own arrays do, counting a dynamic size as a large one."""
 
     def size(shape: Sequence[int], element_bytes: int) -> int:
-        return prod(16 * costs.UNKNOWN_EXTENT if extent == DYNAMIC else extent for extent in shape) * element_bytes
+        return prod(1 << 14 if extent == DYNAMIC else extent for extent in shape) * element_bytes
 
     types = [key.type for key in lifter.arrays if isinstance(key, Value) and isinstance(key.type, MemRefType)]
     shapes = [
@@ -170,7 +195,13 @@ def _stack(op: Op) -> Builder:
 
 
 def _replace(
-    run: Sequence[Op], lifter: Lifter, updates: Sequence[Update], body: list[Node], memory: Memory, machine: Machine
+    run: Sequence[Op],
+    lifter: Lifter,
+    updates: Sequence[Update],
+    body: list[Node],
+    memory: Memory,
+    machine: Machine,
+    remarks: Remarks,
 ) -> None:
     outputs = lifter.outputs
     scratch = place_scratch(body, list(outputs.values()))
@@ -195,6 +226,8 @@ def _replace(
         entry.insert(op)
     pairs = doubtful_pairs(updates, memory)
     if pairs:
+        why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
+        remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
         branch = scf.If.build(build, no_overlap(build, pairs), [value.type for value in outputs], with_else=True)
         inside = {inner for op in run for inner in op.walk()}
         for value, result in zip(outputs, branch.results):

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.dialects import arith, memref, vector
+from loopwright.dialects.memref.common import ranked
 from loopwright.ir.core import Value
-from loopwright.ir.types import I1, VectorType
+from loopwright.ir.layouts import product
+from loopwright.ir.types import I1, I32, MemRefType, VectorType
 from loopwright.optimizer.costs import Stride
 from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.buffers import Buffers
@@ -45,18 +48,23 @@ class Accessor:
     def __init__(self, scope: Scope, buffers: Buffers, doubtful: Collection[str] = ()) -> None:
         self.scope, self.buffers, self.doubtful = scope, buffers, doubtful
 
+    def _relative(self, array: Array, position: int, subscript: Linear) -> Linear:
+        origins = {
+            nest.origin: variable(name) for name, (nest, _) in self.scope.blocks.items() if name != self.scope.lane
+        }
+        return subscript - self.buffers.start(array, position).substitute(origins)
+
     def linear_indices(self, address: Address, lane: int = 0) -> list[Linear]:
-        scope = self.scope
-        origins = {nest.origin: variable(name) for name, (nest, _) in scope.blocks.items()}
-        return [
-            (
-                lanes.in_lane(scope, index, lane)
-                if isinstance(index, Linear)
-                else scope.symbol(lanes.extract(scope, index, lane))
-            )
-            - self.buffers.start(address.array, position).substitute(origins)
-            for position, index in enumerate(address.subscripts)
-        ]
+        scope, indices = self.scope, []
+        first = {scope.blocks[scope.lane][0].origin: variable(scope.lane)} if scope.lane else {}
+        for position, index in enumerate(address.subscripts):
+            if isinstance(index, Linear):
+                indices.append(
+                    self._relative(address.array, position, lanes.in_lane(scope, index, lane)).substitute(first)
+                )
+            else:
+                indices.append(scope.symbol(lanes.extract(scope, index, lane)))
+        return indices
 
     def _indices(
         self, address: Address, lane: int = 0, clamp: Collection[str] | bool = (), reach: int = 1
@@ -113,10 +121,9 @@ class Accessor:
             step, width, wanted = self._row(address, mask)
             row = self._vector(address, self._indices(address), wanted, width)
             return lanes.shuffle(scope, row, row, range(0, step * scope.lanes, step))
-        *rows, last = address.subscripts
-        uniform = not any(i.uses([scope.lane]) if isinstance(i, Linear) else lanes.is_vector(i) for i in rows)
-        if isinstance(last, Value) and uniform and address.array.has_unit_stride:
-            return self._gather(replace(address, subscripts=(*rows, number(0))), last, mask, clamp)
+        if parts := self._as_one_row(address, mask):
+            type = lanes.vector_type(scope, address.array.element)
+            return scope.build.value(vector.Gather, pass_thru=scope.constant(0, type), result=type, **parts)
         return lanes.gathered(scope, [self._scalar(address, lane, clamp) for lane in range(scope.lanes)])
 
     def _row(self, address: Address, mask: Value | None) -> tuple[int, int, Value]:
@@ -129,17 +136,32 @@ class Accessor:
         picks = (k // step if k < step * count and k % step == 0 else count for k in range(width))
         return step, width, lanes.shuffle(scope, mask or everything, nothing, picks)
 
-    def _gather(self, row: Address, offsets: Value, mask: Value | None, clamp: Collection[str] | bool) -> Value:
-        scope, type = self.scope, lanes.vector_type(self.scope, row.array.element)
-        return scope.build.value(
-            vector.Gather,
-            self.buffers.memref(row.array),
-            indices=self._indices(row, 0, clamp),
-            index_vec=offsets,
-            mask=mask or scope.constant(1, lanes.vector_type(scope, I1)),
-            pass_thru=scope.constant(0, type),
-            result=type,
-        )
+    def _as_one_row(self, address: Address, mask: Value | None) -> dict[str, Any] | None:
+        """The operands of a gather or scatter. None where single elements are quicker, or the layout has gaps."""
+        scope, array, buffer = self.scope, address.array, self.buffers.memref(address.array)
+        type, plain = ranked(buffer), all(isinstance(index, Linear) for index in address.subscripts)
+        if type.layout or (plain and mask is None and not scope.at_edge):
+            return None
+        flat = MemRefType([product(type.shape)], array.element, None, type.space)
+        if type.rank > 1:
+            buffer = scope.op(memref.CollapseShape, buffer, reassociation=(tuple(range(type.rank)),), result=flat)
+        offsets = None
+        for position, given in enumerate(address.subscripts):
+            index = (
+                lanes.index_value(scope, self._relative(array, position, given)) if isinstance(given, Linear) else given
+            )
+            if offsets is not None:
+                scaled = lanes.binary(
+                    scope, arith.MulI, offsets, scope.index(self.buffers.size(scope, array, position))
+                )
+                index = lanes.binary(scope, arith.AddI, scaled, index)
+            offsets = index
+        assert offsets is not None
+        offsets = lanes.spread(scope, offsets)
+        if 0 <= flat.shape[0] < 2**31:  # narrow offsets fit one instruction
+            offsets = scope.op(arith.IndexCast, offsets, out=lanes.vector_type(scope, I32))
+        mask = mask or scope.constant(1, lanes.vector_type(scope, I1))
+        return {"memref": buffer, "indices": [scope.constant(0)], "index_vec": offsets, "mask": mask}
 
     def load_block(self, address: Address, across: str) -> dict[Address, Value]:
         """The vectors of as many copies as there are lanes, from `address` on along an unrolled loop, by transposing."""
@@ -176,6 +198,8 @@ class Accessor:
             (step, width, wanted), value = self._row(address, mask), lanes.spread(scope, value)
             row = lanes.shuffle(scope, value, value, (k // step % scope.lanes for k in range(width)))
             scope.build.op(vector.MaskedStore, value=row, memref=buffer, indices=self._indices(address), mask=wanted)
+        elif scope.lane and (parts := self._as_one_row(address, mask)):
+            scope.build.op(vector.Scatter, value=lanes.spread(scope, value), **parts)
         else:
             for lane in range(scope.lanes):
                 self._store_lane(address, value, mask, lane)

@@ -7,7 +7,7 @@ from functools import reduce
 
 from loopwright.analysis.linear import Linear, variable
 from loopwright.dialects import arith, vector
-from loopwright.ir.core import Value
+from loopwright.ir.core import Op, Value
 from loopwright.ir.types import I1, INDEX, Type, VectorType
 from loopwright.optimizer.emission.scopes import Scope
 
@@ -56,9 +56,13 @@ def both(scope: Scope, first: Value | None, second: Value | None) -> Value | Non
     """The conjunction of two conditions, where None stands for true."""
     if first is None or second is None:
         return first or second
+    return binary(scope, arith.AndI, first, second)
+
+
+def binary(scope: Scope, kind: type[Op], first: Value, second: Value) -> Value:
     if is_vector(first) or is_vector(second):
         first, second = spread(scope, first), spread(scope, second)
-    return scope.op(arith.AndI, first, second)
+    return scope.op(kind, first, second)
 
 
 def mask(scope: Scope, constraints: Iterable[Linear]) -> Value | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.ir.core import Value
+from loopwright.ir.layouts import times
 from loopwright.ir.types import MemRefType
 from loopwright.optimizer.expressions import Array, Element, Expr, Holds, Index, nodes, rewrite
 from loopwright.optimizer.program import Update
@@ -24,7 +25,7 @@ def merge_channels(updates: list[Update], arrays: Mapping[Value | str, Array]) -
         ):
             accesses = [access for update in updates for access in update.accesses if access.array is array]
             if all(None not in access.linear[-2:] for access in accesses):
-                array.channels = type.shape[-1]
+                array.channels, array.shape = type.shape[-1], (*type.shape[:-2], times(*type.shape[-2:]))
     if not any(array.channels for array in arrays.values()):
         return updates
     updates = [update.replaced(_flattened) for update in updates]

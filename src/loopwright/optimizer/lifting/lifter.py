@@ -201,7 +201,9 @@ class Lifter:
                 raise Unsupported(op, "goes through a view whose layout is not understood")
             if isinstance(buffer.type.element, ShapedType) or is_memref(buffer.type.element):
                 raise Unsupported(op, "works on more than scalars")
-            self.arrays[key] = Array(buffer.type.element, op, None if buffer in self._local else buffer)
+            self.arrays[key] = Array(
+                buffer.type.element, op, None if buffer in self._local else buffer, shape=buffer.type.shape
+            )
         return self.arrays[key]
 
     def _element(self, op: Access) -> Element:

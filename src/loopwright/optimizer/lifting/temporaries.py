@@ -149,7 +149,7 @@ def _substitute(
     uses = [(reader, read) for reader in readers for read in reader.reads if read.array is target.array]
     loads = elements_in([value])
     once = len(uses) == 1 and len(writer.assignments) == 1 and set(uses[0][0].dims) <= uses[0][1].variables
-    once = once and all(len(index.variables) <= 1 for index in uses[0][1].subscripts)
+    once = once and all(index and len(index.variables) <= 1 and not index.floors for index in uses[0][1].linear)
     if target.guard or target.affine is None or writer in readers or value.depth > 60:
         return None
     if not once and (sum(map(operation_cost, nodes([value]))) > CHEAP or len(loads) > 1):

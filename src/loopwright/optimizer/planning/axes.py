@@ -68,10 +68,10 @@ def extend(graph: Graph, axis: Axis, updates: Iterable[Update], test: Test) -> A
     return axis
 
 
-def align(graph: Graph, dim: str, test: Test, seed: Update | None = None) -> Axis | None:
+def align(graph: Graph, dim: str, test: Test, seed: Update | None = None, sign: int = 1) -> Axis | None:
     """An axis for the whole graph, along one dim of `seed` (by default, the heaviest update)."""
     seed = seed or graph.heavy
-    axis = {seed: variable(dim)}
+    axis = {seed: variable(dim) * sign}
     return extend(graph, axis, graph.updates, test) if test(graph.between(seed, seed), axis) else None
 
 

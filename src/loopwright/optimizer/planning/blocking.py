@@ -20,6 +20,7 @@ from loopwright.optimizer.planning.axes import (
     tile_start,
 )
 from loopwright.optimizer.planning.context import Context, stack
+from loopwright.optimizer.planning.coordinates import by_element
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Nest, Node, Update
 
@@ -32,12 +33,15 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
 
     The part of each reduction that reads only other blocks is then a plain contraction.
     """
+    graph = by_element(graph) or graph
     heavy = graph.heavy
     outputs = [dim for dim in heavy.dims if dim in heavy.targets[0].variables]
     steps = [dim for dim in heavy.dims if dim not in outputs]
     if len(steps) != 1 or not 1 <= len(outputs) <= 2 or not any(steps[0] in read.variables for read in heavy.reads):
         return None
-    axes = [axis for dim in outputs if (axis := align(graph, dim, is_forward))]
+    axes = [
+        axis for dim in outputs if (axis := align(graph, dim, is_forward) or align(graph, dim, is_forward, sign=-1))
+    ]
     free = [bool(is_parallel(graph.dependences, axis)) for axis in axes]
     if all(free):
         return None

@@ -9,7 +9,7 @@ from loopwright.analysis.linear import within
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import costs
 from loopwright.optimizer.machine import Machine
-from loopwright.optimizer.planning.axes import axis_extent, tile_start
+from loopwright.optimizer.planning.axes import axis_extent, dim_of, tile_start
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Nest, Node
 
@@ -34,8 +34,10 @@ class Context:
     def loop(self, graph: Graph, axis: Axis, size: int = 1, independent: bool = False) -> tuple[Nest, Graph]:
         """An empty loop over tiles of `size` along an axis, and the graph of one of its iterations."""
         nest = Nest(self.name(), [], independent=independent, trips=ceil(axis_extent(axis) / size))
-        nest.guessed = axis_extent(axis) == costs.UNKNOWN_EXTENT
-        threads = 1 if independent and nest.trips >= 2 * graph.threads else graph.threads
+        nest.guessed = any(costs.static_extents(u).get(dim_of(u, c) or "", 1) is None for u, c in axis.items())
+        threads = (
+            1 if independent and (nest.trips >= 2 * graph.threads or nest.trips % graph.threads == 0) else graph.threads
+        )
         if size == 1:
             return nest, graph.mapped(lambda update: update.fixed(axis[update], nest.counter), threads, nest.trips)
         start = tile_start(axis, nest.counter, size)

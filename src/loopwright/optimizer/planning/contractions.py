@@ -16,7 +16,13 @@ from loopwright.optimizer.planning.axes import tile_start
 from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
-from loopwright.optimizer.planning.shapes import DEEPEST_PANEL, needs_deep_tiles, panel_depth, register_tile, streamed_operands
+from loopwright.optimizer.planning.shapes import (
+    DEEPEST_PANEL,
+    needs_deep_tiles,
+    panel_depth,
+    register_tile,
+    streamed_operands,
+)
 from loopwright.optimizer.program import Nest, Node, Update, nests_in, reference
 
 FEWEST_USES = 16  # of each packed element, for a copy that only improves locality to pay
@@ -148,4 +154,6 @@ def _fill(frame: Frame, fill: Update, has_panels: bool) -> list[Node]:
     graph = Graph([fill], (), 1)
     if not has_panels:
         return frame.cx.plan(graph)
-    return frame.cx.planned_loop(graph, {fill: variable(fill.dims[0])}, independent=True)
+    panels, inside = frame.cx.loop(graph, {fill: variable(fill.dims[0])}, independent=True)
+    panels.body, panels.packs = frame.cx.plan(inside), True
+    return [panels]

@@ -42,7 +42,9 @@ class Frame:
         """A loop over tiles of a dim; none if `size` is 0, or if one tile would hold it all."""
         if not always and (not size or (costs.static_extents(self.heavy)[dim] or size + 1) <= size):
             return []
-        nest, self.graph = self.cx.loop(self.graph, self._axis(dim), size, independent=dim in self.shape.axes and not serial)
+        nest, self.graph = self.cx.loop(
+            self.graph, self._axis(dim), size, independent=dim in self.shape.axes and not serial
+        )
         return [nest]
 
     def outer_loops(self, but: Collection[str | None]) -> list[Nest]:

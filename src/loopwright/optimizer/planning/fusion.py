@@ -65,14 +65,16 @@ def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: U
         return False
     if not shape.inner and len(other.dims) > len(axes):
         return False
-    lane = dims[shape.lane][unit.index(other)]
-    assert lane is not None
-    cost = costs.lane_cost(other, lane, shape.lanes, graph.part([*kernel, *unit]).local)
-    loss = (cost - own.cost) * costs.instances(other)
-    substantial = costs.weight(other) * 4 > costs.weight(heavy)
-    if substantial and is_contraction(other, own) and not is_contraction(heavy, shape):
+    if (
+        costs.weight(other) * 4 > costs.weight(heavy)
+        and is_contraction(other, own)
+        and not is_contraction(heavy, shape)
+    ):
         return False
-    return loss <= 0.2 * shape.cost * costs.instances(heavy) or bool(own.inner and own.lane == lane)
+    joint = graph.part([update for update in graph.updates if update in kernel or update in unit])
+    together = choose_shape(joint, cx.machine)
+    apart = shape.cost * costs.instances(heavy) + own.cost * costs.instances(other)
+    return together is not None and together.cost * costs.instances(joint.heavy) <= 1.15 * apart
 
 
 @dataclass

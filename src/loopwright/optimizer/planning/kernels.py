@@ -11,7 +11,7 @@ from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
 from loopwright.optimizer.expressions import Element, rewrite
-from loopwright.optimizer.planning.axes import align, is_parallel
+from loopwright.optimizer.planning.axes import align, axis_extent, is_parallel
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.contractions import contraction
 from loopwright.optimizer.planning.frames import Frame
@@ -31,9 +31,14 @@ def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
     if shape is None:
         _explain_scalar(cx, graph)
         return None
+    if not is_contraction(heavy, shape) and _repeats_contraction(cx, graph, shape):
+        axis = next(iter(shape.axes.values()), None)
+        if axis and graph.threads > 1 and axis_extent(axis) >= 8 * graph.threads:
+            return cx.planned_loop(graph, axis, ceil(axis_extent(axis) / graph.threads), independent=True)
+        return None
     if _better_inside(cx, graph, shape):
         outer = next(iter(shape.axes.values()), None)
-        return (outer and cx.planned_loop(graph, outer, independent=True)) or None
+        return cx.planned_loop(graph, outer, independent=True) if outer else None
     frame = Frame(cx, graph, shape)
     if shape.regroups:
         nodes = _regrouped_reduction(frame)
@@ -45,8 +50,18 @@ def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
         nodes = _row_by_row(frame)
     else:
         nodes = _strip_by_strip(frame)
+    if not heavy.operations and any(access.array.is_scratch for access in heavy.accesses):
+        return nodes  # the user did not write this copy
     if shape.lanes > 1:
         cx.remarks.passed("vectorize", heavy.origin, frame.description, lanes=shape.lanes, **frame.figures)
+    elif graph.repeats * costs.weight(heavy) > cx.total / 50:
+        scalar = costs.lane_count(graph.updates, cx.machine) == 1
+        why = (
+            "its types or operations have no vector form"
+            if scalar
+            else "its accesses are too scattered for vectors to pay"
+        )
+        cx.remarks.missed("vectorize", heavy.origin, why)
     return nodes
 
 
@@ -71,6 +86,26 @@ def _better_inside(cx: Context, graph: Graph, shape: Shape) -> bool:
             if align(inner.part(cycle), dim, is_parallel, inside[heavy]):
                 return True
     return False
+
+
+def _repeats_contraction(cx: Context, graph: Graph, shape: Shape) -> bool:
+    """Whether the outermost loop is sequential, and each of its steps is mostly a contraction."""
+    heavy = graph.heavy
+    if len(shape.inner) < 2 or shape.inner[0] != heavy.dims[0]:
+        return False
+    step = Graph([heavy.changed(dims=heavy.dims[1:])], (), 1)
+    own = choose_shape(step, cx.machine)
+    return (
+        own is not None
+        and len(own.axes) > len(shape.axes)
+        and is_contraction(step.heavy, own)
+        and _is_whole_step(graph)
+    )
+
+
+def _is_whole_step(graph: Graph) -> bool:
+    step = graph.mapped(lambda update: update.changed(dims=[dim for dim in update.dims if dim != graph.heavy.dims[0]]))
+    return [step.heavy] in step.components()
 
 
 def _streams(cx: Context, graph: Graph, shape: Shape) -> bool:
@@ -105,7 +140,11 @@ def _fetch_ahead(lane: Nest) -> None:
         accesses = (access for node in nest.body if isinstance(node, Update) for access in node.accesses)
         rows: dict[tuple[object, ...], Element] = {}
         for access in (a for a in accesses if a.affine is not None and not a.guard and not a.array.is_scratch):
-            if stride(access, lane.counter) is Stride.LONG and nest.width > 1 and costs.is_contiguous(access, nest.counter):
+            if (
+                stride(access, lane.counter) is Stride.LONG
+                and nest.width > 1
+                and costs.is_contiguous(access, nest.counter)
+            ):
                 ahead = variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)
             elif costs.is_contiguous(access, lane.counter) and stride(access, nest.counter) is Stride.LONG:
                 ahead = variable(nest.counter) + PREFETCH_ROWS

@@ -55,7 +55,7 @@ def can_relay(graph: Graph, lane: str) -> bool:
         a.array
         for update in graph.updates
         for a in update.accesses
-        if stride(a, lane) in (Stride.LONG, Stride.IRREGULAR)
+        if stride(a, lane) is Stride.LONG or (a in update.targets and stride(a, lane) is Stride.IRREGULAR)
     )
     return all(_layout([a for a in _accesses(graph.updates, array) if lane in a.variables], lane) for array in far)
 

@@ -8,6 +8,7 @@ from loopwright.analysis.polyhedra import constraints_of, is_feasible
 from loopwright.optimizer import costs
 from loopwright.optimizer.planning.blocking import block_in_place, split_at_pivot
 from loopwright.optimizer.planning.context import Context
+from loopwright.optimizer.planning.coordinates import gathering
 from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kernels
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.kernels import vectorize
@@ -20,7 +21,7 @@ _STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_w
 
 def plan(cx: Context, graph: Graph) -> list[Node]:
     graph = graph.part([update for update in graph.updates if is_feasible(update.constraints)]).mapped(
-        _without_fixed_dims
+        lambda update: gathering(_without_fixed_dims(update))
     )
     components = graph.components()
     if ties := list(_temporaries_of_cycles(cx, graph, components)):

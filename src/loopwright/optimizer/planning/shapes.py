@@ -27,7 +27,7 @@ class Shape:
     axes: dict[str, Axis]  # the dims that are parallel for every update
     lane: str  # one of `axes`, or a reduction that may be regrouped
     lanes: int  # 1 if the kernel stays scalar
-    cost: float
+    cost: float  # of all the updates, per instance of the heaviest
     jam: str | None  # another of `axes`, along which loaded vectors are used again
     inner: list[str]  # the dims that stay sequential
 
@@ -40,7 +40,13 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
     """The cheapest way to run a graph as one kernel; None if it has neither a parallel loop nor a free reduction."""
     heavy, axes = graph.heavy, parallel_axes(graph)
     lanes = costs.lane_count(graph.updates, machine)
-    options = {dim: costs.lane_cost(heavy, dim, lanes, graph.local) for dim in reversed(axes)}
+    shares = {update: costs.instances(update) / costs.instances(heavy) for update in graph.updates}
+    scalar = sum(costs.scalar_cost(update) * share for update, share in shares.items())
+
+    def cost_of(update: Update, dim: str | None) -> float:
+        return costs.lane_cost(update, dim, lanes, graph.local) if dim else costs.scalar_cost(update)
+
+    options = {dim: sum(cost_of(u, dim_of(u, axes[dim][u])) * shares[u] for u in shares) for dim in reversed(axes)}
     if (
         len(graph.updates) == 1
         and heavy.combiner
@@ -54,11 +60,13 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
         return None
     lane = min(options, key=options.__getitem__)
     cost = options[lane]
-    if lanes == 1 or cost >= costs.scalar_cost(heavy):
+    if lanes == 1 or cost >= scalar:
         if not axes:
             return None
-        lanes, cost = 1, costs.scalar_cost(heavy)
+        lanes, cost = 1, scalar
         lane = max(reversed(axes), key=lambda dim: sum(costs.is_contiguous(a, dim) for a in heavy.accesses))
+    while lanes > 2 and costs.extent(heavy, lane) <= lanes // 2:
+        lanes //= 2
     savings = {dim: _shared_loads(heavy, lane, dim) for dim in reversed(axes) if dim != lane}
     jam = max(savings, key=savings.__getitem__, default=None)
     inner = [dim for dim in heavy.dims if dim not in axes]
@@ -124,7 +132,9 @@ def register_tile(update: Update, shape: Shape, machine: Machine) -> tuple[int, 
     fitting = [
         (rows, columns)
         for rows, columns in product((8, 6, 5, 4, 3, 2, 1), (4, 3, 2, 1))
-        if rows * columns * len(update.targets) + columns * vectors + 3 <= machine.registers
+        if rows <= height
+        and columns <= width
+        and rows * columns * len(update.targets) + columns * vectors + 3 <= machine.registers
         and rows * columns * len(update.operations) <= LARGEST_BODY
     ]
     return min(fitting, key=lambda tile: time(*tile), default=(1, 1))

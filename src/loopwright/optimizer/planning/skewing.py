@@ -82,7 +82,9 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
         return None
     extents = [costs.extent(heavy, dim) for dim in tiled]
     steps, sizes = _time_tile(cx, graph, total / prod(extents), [speed for _, speed in skews], space)
-    mirrored = _skewed(graph, plain[0] and {update: -c for update, c in plain[0].items()}, time) if threads > 1 else None
+    mirrored = (
+        _skewed(graph, plain[0] and {update: -c for update, c in plain[0].items()}, time) if threads > 1 else None
+    )
     tiling, (forwards, speed) = _Tiling(cx, graph), skews[0]
     if mirrored:
         # Diamonds: the threads take trapezoids that narrow with time, and then the gaps between them.

@@ -21,7 +21,9 @@ def work(node: Node) -> float:
 
 
 def assign_threads(body: Sequence[Node], threads: int, remarks: Remarks) -> None:
-    if threads > 1 and sum(map(work, body)) >= LEAST_TOTAL_WORK:
+    if threads > 1 and body and sum(map(work, body)) < LEAST_TOTAL_WORK:
+        remarks.missed("parallelize", next(updates_in(body)).origin, "there is too little work to share among threads")
+    elif threads > 1:
         for node in body:
             for nest in _choose(node, threads, True):
                 remarks.passed("parallelize", next(updates_in([nest])).origin, threads=threads)
