@@ -8,6 +8,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from loopwright.api.execution import check, compile, interpret
+    from loopwright.api.explaining import explain
+    from loopwright.api.explaining.report import Explanation
+    from loopwright.api.queries import Dependence, dependences, is_parallel, nests
+    from loopwright.api.scheduling import IllegalTransform, fuse, interchange, parallelize, peel, tile, unroll, vectorize
+    from loopwright.passes.plugins import load_plugin
     from loopwright.api.module import Module, load, parse
     from loopwright.execution.arguments import ArgumentError
     from loopwright.execution.checking.verdict import Verdict
@@ -24,6 +29,21 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "explain",
+    "Explanation",
+    "Dependence",
+    "dependences",
+    "is_parallel",
+    "nests",
+    "IllegalTransform",
+    "fuse",
+    "interchange",
+    "parallelize",
+    "peel",
+    "tile",
+    "unroll",
+    "vectorize",
+    "load_plugin",
     "ArgumentError",
     "Error",
     "ExecutionError",
@@ -45,7 +65,11 @@ __all__ = [
 
 _HOMES = {
     "api.execution": ("check", "compile", "interpret"),
+    "api.explaining": ('explain',),
+    "api.explaining.report": ('Explanation',),
     "api.module": ("Module", "load", "parse"),
+    "api.queries": ('Dependence', 'dependences', 'is_parallel', 'nests'),
+    "api.scheduling": ('IllegalTransform', 'fuse', 'interchange', 'parallelize', 'peel', 'tile', 'unroll', 'vectorize'),
     "execution.arguments": ("ArgumentError",),
     "execution.checking.verdict": ("Verdict",),
     "ir.diagnostics": (
@@ -58,6 +82,7 @@ _HOMES = {
         "VerifyError",
     ),
     "ir.remarks": ("Remark", "Remarks"),
+    "passes.plugins": ("load_plugin",),
 }
 
 

@@ -6,9 +6,11 @@ import os
 import warnings
 from collections.abc import Iterator
 
+from loopwright.api.display import NOTEBOOK_ROWS, RemarkTable, render
 from loopwright.dialects import builtin, func
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Error
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.verifier import verify
 from loopwright.passes.manager import PassManager
@@ -31,6 +33,9 @@ class Module:
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        return render("module.html", lines=str(self).splitlines(), most=NOTEBOOK_ROWS)
+
     def run(self, pipeline: str) -> Remarks:
         """Run passes in place, and return why each transform was or was not applied.
 
@@ -41,7 +46,17 @@ class Module:
         PassManager(cx).run(parse_passes(pipeline, MODULE), self.op)
         for diagnostic in cx.diagnostics:
             warnings.warn(str(diagnostic), stacklevel=2)
-        return cx.remarks
+        return RemarkTable(cx.remarks)
+
+    def optimize(
+        self, opt: int = 3, *, threads: int | None = None, fast_math: bool = False, cpu: str | None = None
+    ) -> Remarks:
+        """Run an `-O` level in place, as `compile` would, and return its decisions."""
+        from loopwright.passes.named.optimize import optimize
+
+        cx = Context()
+        optimize(self.op, cx, level=opt, fast_math=fast_math, cpu=cpu or "native", threads=threads or 0)
+        return RemarkTable(cx.remarks)
 
     def clone(self) -> Module:
         return Module(self.op.clone())
@@ -53,6 +68,10 @@ class Module:
     def walk(self) -> Iterator[Op]:
         """Every op, parents first."""
         return self.op.walk()
+
+    def loops(self, function: str | None = None) -> list[Loop]:
+        """Every loop of the module or of one function, in the order of the text."""
+        return (self.op if function is None else self.function(function)).find(Loop)
 
     @property
     def functions(self) -> dict[str, func.Func]:

@@ -1,0 +1,19 @@
+"""In one place, what it takes to build IR and to declare an op, a rule or a pass."""
+
+from loopwright.ir import constraints
+from loopwright.ir.affine import AffineMap, Dim, Sym
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Op, Region, Value
+from loopwright.ir.fields import Body, Operand, Operands, Property, Result, Results
+from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.rules import RuleSet, canonical
+from loopwright.ir.traits import Effects, Traits
+from loopwright.passes.registry import Context, Option, any_pass, function_pass, module_pass
+from loopwright.syntax.parser import parse_attribute, parse_type
+from loopwright.transforms.greedy import apply_rules
+
+__all__ = [
+    "Access", "AffineMap", "Block", "Body", "Builder", "Context", "Dim", "Effects", "Loop", "Op", "Operand", "Operands",
+    "Option", "Property", "Region", "Result", "Results", "RuleSet", "Sym", "Traits", "Value", "any_pass", "apply_rules",
+    "canonical", "constraints", "function_pass", "module_pass", "parse_attribute", "parse_type",
+]
