@@ -10,10 +10,18 @@ if TYPE_CHECKING:
     from loopwright.api.execution import check, compile, interpret
     from loopwright.api.explaining import explain
     from loopwright.api.explaining.report import Explanation
-    from loopwright.api.queries import Dependence, dependences, is_parallel, nests
-    from loopwright.api.scheduling import IllegalTransform, fuse, interchange, parallelize, peel, tile, unroll, vectorize
-    from loopwright.passes.plugins import load_plugin
     from loopwright.api.module import Module, load, parse
+    from loopwright.api.queries import Dependence, dependences, is_parallel, nests
+    from loopwright.api.scheduling import (
+        IllegalTransform,
+        fuse,
+        interchange,
+        parallelize,
+        peel,
+        tile,
+        unroll,
+        vectorize,
+    )
     from loopwright.execution.arguments import ArgumentError
     from loopwright.execution.checking.verdict import Verdict
     from loopwright.ir.diagnostics import (
@@ -26,27 +34,16 @@ if TYPE_CHECKING:
         VerifyError,
     )
     from loopwright.ir.remarks import Remark, Remarks
+    from loopwright.passes.plugins import load_plugin
 
 __version__ = "0.1.0"
 __all__ = [
-    "explain",
-    "Explanation",
-    "Dependence",
-    "dependences",
-    "is_parallel",
-    "nests",
-    "IllegalTransform",
-    "fuse",
-    "interchange",
-    "parallelize",
-    "peel",
-    "tile",
-    "unroll",
-    "vectorize",
-    "load_plugin",
     "ArgumentError",
+    "Dependence",
     "Error",
     "ExecutionError",
+    "Explanation",
+    "IllegalTransform",
     "LimitError",
     "Module",
     "ParseError",
@@ -58,18 +55,30 @@ __all__ = [
     "VerifyError",
     "check",
     "compile",
+    "dependences",
+    "explain",
+    "fuse",
+    "interchange",
     "interpret",
+    "is_parallel",
     "load",
+    "load_plugin",
+    "nests",
+    "parallelize",
     "parse",
+    "peel",
+    "tile",
+    "unroll",
+    "vectorize",
 ]
 
 _HOMES = {
     "api.execution": ("check", "compile", "interpret"),
-    "api.explaining": ('explain',),
-    "api.explaining.report": ('Explanation',),
+    "api.explaining": ("explain",),
+    "api.explaining.report": ("Explanation",),
     "api.module": ("Module", "load", "parse"),
-    "api.queries": ('Dependence', 'dependences', 'is_parallel', 'nests'),
-    "api.scheduling": ('IllegalTransform', 'fuse', 'interchange', 'parallelize', 'peel', 'tile', 'unroll', 'vectorize'),
+    "api.queries": ("Dependence", "dependences", "is_parallel", "nests"),
+    "api.scheduling": ("IllegalTransform", "fuse", "interchange", "parallelize", "peel", "tile", "unroll", "vectorize"),
     "execution.arguments": ("ArgumentError",),
     "execution.checking.verdict": ("Verdict",),
     "ir.diagnostics": (

@@ -76,9 +76,7 @@ class Findings:
     def __init__(self, module: Op) -> None:
         self._nests = [Section(_function_name(loop), line_of(loop.loc), loop) for loop in nests(module)]
         self._rest: dict[str, Section] = {}
-        self._homes = {
-            _place(op.loc): section for section in self._nests if section.loop for op in section.loop.walk()
-        }
+        self._homes = {_place(op.loc): section for section in self._nests if section.loop for op in section.loop.walk()}
 
     def sections(self) -> list[Section]:
         return sorted([*self._rest.values(), *self._nests], key=lambda section: section.line)
@@ -89,15 +87,22 @@ class Findings:
         function = remark.function or ""
         return self._rest.setdefault(function, Section(function, line_of(remark.loc), None))
 
+    def _partner(self, remark: Remark) -> Section | None:
+        """The earlier nest of a fusion."""
+        return self._homes.get(str(remark.figures.get("source")))
+
     def record(self, remarks: Iterable[Remark]) -> None:
         for remark in remarks:
-            self._home(remark).add(_finding(remark), line_of(remark.loc))
+            home, other = self._home(remark), self._partner(remark)
+            home.add(_finding(remark), line_of(remark.loc))
+            if remark.kind == "passed" and other and other is not home:
+                other.add(Finding("done", remark.name, f"into the nest at {_place(remark.loc)}"), other.line)
 
     def record_possible_fusions(self, remarks: Iterable[Remark]) -> None:
         """Add what the fusion pass says of those pairs of nests that the optimizer did not fuse."""
         for remark in remarks:
             home = self._home(remark) if remark.name == "fuse" else None
-            other = self._homes.get(str(remark.figures.get("source")))
+            other = self._partner(remark)
             if home is None or any(section.has("fuse", "done") for section in (home, other) if section):
                 continue
             finding = replace(_finding(remark), asked=remark.category)

@@ -124,7 +124,7 @@ def _arc(first: Box, second: Box, found: Sequence[Dependence], source: Source) -
 
 
 def _name(value: Value, source: Source) -> str:
-    """What the source calls a value. The IR keeps no names, but an argument's place is its name, and an op's follows."""
+    """What the source calls a value. The IR keeps no names, but each is at or just before its value's location."""
     if not isinstance(value.loc, SourceLoc):
         return ""
     line, column = source.position(value.loc.offset)
