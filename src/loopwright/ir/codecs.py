@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from loopwright.ir.affine import AffineMap, IntegerSet
 from loopwright.ir.attributes import (
+    FALSE,
+    TRUE,
     UNIT,
     ArrayAttr,
     Attribute,
@@ -104,4 +106,7 @@ SYMBOL: Codec[str] = Codec(
     lambda a: isinstance(a, SymbolRefAttr) and not a.nested,
     attrgetter("name"),
     SymbolRefAttr,
+)
+SWITCH: Codec[bool] = Codec(  # a flag that the generic form shows as `false` when it is off
+    "unit attribute", lambda a: a in (UNIT, TRUE, FALSE), lambda a: a is not FALSE, lambda on: UNIT if on else FALSE
 )

@@ -10,7 +10,7 @@ from loopwright.ir.locations import Location
 MAX_NESTING = 2_000
 """Regions within regions."""
 
-MAX_ATTRIBUTE_NESTING = 200
+MAX_ATTRIBUTE_NESTING = 500
 """Types, attributes and locations within one another."""
 
 MAX_EXPRESSION_DEPTH = 2_000

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
+from loopwright.ir import registry
 from loopwright.ir.attributes import (
     FALSE,
     TRUE,
@@ -57,7 +59,11 @@ class AttributeParser(TypeParser):
             return StringAttr(self.string(), self._type_suffix(type))
         if first == "@":
             return self._symbol_reference()
-        if read := _READERS.get("#" if first == "#" and token != "#-}" else token):
+        if first == "#" and token != "#-}":
+            return (
+                cast(Attribute, self.alias()) if self.at_alias else self.nested(lambda: self._dialect_attribute(type))
+            )
+        if read := _READERS.get(token):
             return self.nested(lambda: read(self, type))
         return TypeAttr(self.type()) if self.at_type else None
 
@@ -221,10 +227,23 @@ class AttributeParser(TypeParser):
 
     def _named(self, what: str, declared: Mapping[str, dialect_syntax.BodyReader | None]) -> tuple[str, str | None]:
         name = self.token[1:]
-        if not self.is_known_dialect(name.partition(".")[0]) or name not in declared:
+        dialect, _, mnemonic = name.partition(".")
+        is_ours = registry.load_dialect(dialect)
+        if name in declared:
+            self.advance()
+            return name, self._body(declared[name])
+        if not is_ours or dialect in registry.PARTIAL_DIALECTS:
             return self.opaque(what)
-        self.advance()
-        return name, self._body(declared[name])
+        if not mnemonic:  # `#dialect<mnemonic<body>>` is the long spelling
+            self.advance()
+            self.expect("<")
+            mnemonic = self.token
+            if (name := f"{dialect}.{mnemonic}") in declared:
+                self.advance()
+                body = self._body(declared[name])
+                self.expect(">")
+                return name, body
+        raise self.plain_error(f"unknown {what} `{mnemonic}` in dialect `{dialect}`")
 
     def _body(self, read: dialect_syntax.BodyReader | None) -> str | None:
         if read is None:
@@ -243,10 +262,6 @@ class AttributeParser(TypeParser):
         return DialectAttr(name, ", ".join(self.delimited("<", self.keyword)))
 
     def _dialect_attribute(self, type: Type | None) -> Attribute:
-        if self.at_alias:
-            meaning = self.alias()
-            assert isinstance(meaning, Attribute)
-            return meaning
         name, body = self._named("attribute", dialect_syntax.ATTRIBUTES)
         type = self._type_suffix(type)
         if body is not None and name in dialect_syntax.ATTRIBUTE_TYPES:
@@ -254,16 +269,11 @@ class AttributeParser(TypeParser):
         return DialectAttr(name, body, type)
 
     def dialect_type(self) -> Type:
-        if self.at_alias:
-            meaning = self.alias()
-            assert isinstance(meaning, Type)
-            return meaning
         name, body = self._named("type", dialect_syntax.TYPES)
         return OpaqueType(name if body is None else f"{name}<{body}>")
 
 
 _READERS: dict[str, Callable[[AttributeParser, Type | None], Attribute]] = {
-    "#": AttributeParser._dialect_attribute,
     "[": AttributeParser._array,
     "{": AttributeParser._dictionary,
     "affine_map": AttributeParser._affine,

@@ -97,7 +97,7 @@ class Attributes(Part):
         self.shown, self.keyword = shown, keyword
 
     def parse(self, parser: OpParser, found: Found) -> None:
-        found.attrs = parser.attributes(self.keyword) | found.attrs
+        found.attrs |= parser.attributes(self.keyword)
 
     def print(self, op: Op, printer: OpPrinter) -> None:
         printer.write(printer.attributes(op, *self.shown, keyword=self.keyword))

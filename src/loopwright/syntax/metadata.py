@@ -88,7 +88,7 @@ def _external_group(parser: AttributeParser, external: ExternalResources) -> Non
 
 
 def metadata_text(resources: Iterable[Resource], external: ExternalResources, longest: int | None) -> str:
-    """The section, after an empty line; nothing if it would be empty. Values longer than `longest` are left out."""
+    """The section, after an empty line; nothing without resources. Values longer than `longest` are left out."""
 
     def group(name: str, entries: Mapping[str, str]) -> str:
         kept = [(key, text) for key, text in entries.items() if longest is None or len(text) <= longest]
@@ -107,7 +107,7 @@ def metadata_text(resources: Iterable[Resource], external: ExternalResources, lo
         _block("external_resources", others, "  "),
     ]
     body = ",\n".join(filter(None, sections))
-    return body and f"\n{{-#\n{body}\n#-}}\n"
+    return f"\n{{-#\n{body}\n#-}}\n" if blobs or any(external.values()) else ""
 
 
 def _block(name: str, entries: Iterable[str], indent: str) -> str:

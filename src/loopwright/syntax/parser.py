@@ -239,7 +239,7 @@ class Parser(OpParser):
         if self.accept("("):
             regions = self.comma_separated(self.region)
             self.expect(")", " to end region list")
-        attrs = self.attributes() | properties
+        attrs = properties | self.attributes()
         if not kind.traits & Traits.UNREGISTERED:
             attrs = {aliases.ATTRIBUTE_KEYS.get(key, key): value for key, value in attrs.items()}
         self.expect(":", " followed by operation type")

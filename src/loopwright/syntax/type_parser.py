@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar, overload
+from typing import TypeVar, cast, overload
 
 from loopwright.ir import limits, registry
 from loopwright.ir.affine import AffineMap
@@ -29,6 +29,7 @@ from loopwright.ir.types import (
     VectorType,
 )
 from loopwright.syntax.dialect_parser import DialectParser
+from loopwright.syntax.lexer import SPACE
 
 TypeT = TypeVar("TypeT", bound=Type)
 AnyType = type[Type] | tuple[type[Type], ...]
@@ -46,6 +47,7 @@ _KIND_NAMES: dict[AnyType, str] = {
     TupleType: "tuple",
 }
 _LONGEST_REMEMBERED = 200
+_TIMES = re.compile(f"{SPACE}x")
 
 
 def _is_foreign(element: Type) -> bool:
@@ -119,7 +121,7 @@ class TypeParser(DialectParser):
         if token == "(":
             return self.nested(self._function)
         if token[:1] == "!":
-            return self.nested(self.dialect_type)
+            return cast(Type, self.alias()) if self.at_alias else self.nested(self.dialect_type)
         if not is_integer_type(token):
             raise self.missing("expected non-function type")
         signedness, _, digits = token.partition("i")
@@ -175,28 +177,31 @@ class TypeParser(DialectParser):
     # Shapes
 
     def _size(self) -> int:
-        """A number in a shape, where `0xf32` is no hexadecimal literal."""
+        """The current token as a size, without stepping over it. In a shape, `0xf32` is no hexadecimal literal."""
         if self.token.startswith("0x"):
-            self.seek(self.offset + 1)
+            self.end = self.offset + 1
             return 0
         if len(self.token) > 19 or int(self.token) >= 2**63:
             raise self.plain_error("invalid dimension")
-        return int(self.advance())
+        return int(self.token)
 
-    def _times(self) -> None:
-        if self.token[:1] != "x":
+    def _end_dimension(self) -> None:
+        """Step over the current token and the `x` after it, without reading all of `x4x4xf32` as one word."""
+        times = _TIMES.match(self.text, self.end)
+        if times is None:
+            self.advance()
             raise self.missing("expected 'x' in dimension list")
-        self.seek(self.offset + 1)
+        self.seek(times.end())
 
     def _shape(self) -> list[int] | None:
         """`4x?x`; None for `*x`."""
-        if self.accept("*"):
-            self._times()
+        if self.token == "*":
+            self._end_dimension()
             return None
         shape = []
         while self.at_integer or self.token == "?":
-            shape.append(DYNAMIC if self.accept("?") else self._size())
-            self._times()
+            shape.append(DYNAMIC if self.token == "?" else self._size())
+            self._end_dimension()
         return shape
 
     def _vector(self, start: int) -> Type:
@@ -207,8 +212,10 @@ class TypeParser(DialectParser):
                 raise self.plain_error("invalid dimension")
             shape.append(self._size())
             if scalable[-1]:
-                self.require("]", "missing ']' closing scalable dimension")
-            self._times()
+                self.advance()
+                if self.token != "]":
+                    raise self.missing("missing ']' closing scalable dimension")
+            self._end_dimension()
         element = self.type()
         if not isinstance(element, _NUMBERS) and not _is_foreign(element):
             raise self.plain_error("failed to verify 'elementType': VectorElementTypeInterface instance", start)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from loopwright.ir import codecs
-from loopwright.ir.attributes import Attribute, IntegerAttr
+from loopwright.ir.attributes import FALSE, Attribute, IntegerAttr
 from loopwright.ir.builder import make
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import UndefinedBehavior
-from loopwright.ir.fields import Operand, Operands, OptionalProperty, Property, Result, Results
+from loopwright.ir.fields import Operand, Operands, Property, Result, Results
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import DYNAMIC, INDEX, signed
 
@@ -139,7 +139,7 @@ class LinearizeIndex(_MixedRadix):
     name = "affine.linearize_index"
     effects = Effects.NONE
     multi_index, dynamic_basis = Operands(INDEX), Operands(INDEX)
-    disjoint = OptionalProperty(codecs.FLAG)
+    disjoint = Property(codecs.SWITCH, default=FALSE)
     linear_index = Result(INDEX)
 
     @classmethod
