@@ -87,7 +87,7 @@ def min_signed(lhs: int, rhs: int, width: int) -> int:
 
 def _shift_amount(amount: int, width: int) -> int:
     if amount >= width:
-        Poison(f"a {width}-bit value is shifted by {amount} bits").use()
+        Poison(f"a {width}-bit value is shifted by {width} bits or more").use()
     return amount
 
 

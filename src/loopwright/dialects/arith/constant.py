@@ -10,6 +10,7 @@ from loopwright.ir.core import Op
 from loopwright.ir.fields import Codec, Property, Result
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, INDEX, NONE, IntegerType, ShapedType, VectorType
+from loopwright.syntax.literals import integer_text
 
 if TYPE_CHECKING:
     from loopwright.syntax.parser import Parser
@@ -60,4 +61,5 @@ class Constant(Op):
             return ("cst",)
         if value.type is I1:
             return ("true" if value.value else "false",)
-        return (f"c{value.value}" if value.type is INDEX else f"c{value.value}_i{value.type.width}",)
+        suffix = "" if value.type is INDEX else f"_i{value.type.width}"
+        return (f"c{integer_text(value.value)}{suffix}",)
