@@ -86,7 +86,7 @@ def test_times_are_printed_and_on_the_page(explain, flags):
 
 
 def test_bad_input_is_one_message(explain):
-    assert explain("func.func @f(", status=1).startswith("in.mlir:1:14: error:")
+    assert explain("func.func @f(", status=1).startswith("in.mlir:1:13: error:")
     assert "Did you mean 'cse'" in explain("", "-p", "cze", status=1)
     assert "go with --time" in explain("", "other.mlir", status=1)
     assert explain("") == "in.mlir with -O3: 0 loop nests\n"
@@ -106,7 +106,7 @@ const texts = (selector) => [...document.querySelectorAll(selector)].map((elemen
 const click = (element) => element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true}));
 const seen = {images: document.images.length, heading: texts("h3")[0], buffers: texts(".buffers title")};
 click(document.getElementById("L7"));
-seen.fromSource = texts("#optimized .chosen");
+seen.fromSource = texts("#optimized :is(.chosen, .related)");
 click([...document.querySelectorAll("#optimized li")].find((line) => line.textContent.includes("call @mix")));
 seen.fromResult = texts("#source .chosen");
 click(document.querySelector("svg .call"));

@@ -19,7 +19,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, llvm):
     folders = [Path(sys.executable).parent, os.environ["PATH"]]
-    if any(language in ("sh", "console") and "mlir-opt " in text for language, text, _ in examples.blocks(page)):
+    scripts = "\n".join(text for language, text, _ in examples.blocks(page) if language in ("sh", "console"))
+    if re.search(r"^cc ", scripts, re.MULTILINE) and not shutil.which("cc") and not os.environ.get("CI"):
+        pytest.skip("needs a C compiler")
+    if "mlir-opt " in scripts:
         folders.insert(1, Path(llvm.tool("mlir-opt")).resolve().parent)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     done = subprocess.run(

@@ -30,7 +30,9 @@ def blocks(page):
 
 def shell(script, *flags):
     command = ["bash", *flags, "-c", SET_UP.sub("", script)]
-    return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
 
 
 def run_session(text):

@@ -18,7 +18,7 @@ from loopwright.tools.invocation import Invocation, add_call_options, add_compil
 _TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the size of a float, as a part of the largest magnitude
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     seconds: float
     calls: int
     compiling: float
@@ -35,19 +35,29 @@ def execute(options: argparse.Namespace) -> int:
     invocation, runs = Invocation(options), []
     print(f"@{invocation.signature.name} in {invocation.name}")
     for level in 0, options.level:
-        run = isolated(partial(_time, invocation, level))
-        print(f"  -O{level}  {_duration(run.seconds):>9}   best of {run.calls}, compiled in {_duration(run.compiling)}")
+        run = measure(invocation, level)
+        print(f"  -O{level}  {duration(run.seconds):>9}   best of {run.calls}, compiled in {duration(run.compiling)}")
         runs.append(run)
     before, after = runs
     print(f"speed-up: {before.seconds / after.seconds:.1f}x")
-    verdict, agrees = _compare(before.outputs, after.outputs, options.fast_math or _approximates(invocation))
+    verdict, agrees = compare_runs(invocation, before, after)
     print(f"results: {verdict}")
     if not agrees:
         print("If these arguments make the program undefined, `loopwright run --interpret` shows where.")
     return 0 if agrees else 1
 
 
-def _time(invocation: Invocation, level: int) -> _Run:
+def measure(invocation: Invocation, level: int) -> Run:
+    """Compile and time the function in a child process."""
+    return isolated(partial(_time, invocation, level))
+
+
+def compare_runs(invocation: Invocation, before: Run, after: Run) -> tuple[str, bool]:
+    """How the outputs compare, and whether that counts as agreement."""
+    return _compare(before.outputs, after.outputs, invocation.options.fast_math or _approximates(invocation))
+
+
+def _time(invocation: Invocation, level: int) -> Run:
     """Each call gets the same inputs."""
     start = perf_counter()
     function = invocation.compile(level)
@@ -64,7 +74,7 @@ def _time(invocation: Invocation, level: int) -> _Run:
             outputs = invocation.outputs(arguments, returned)
             if not _reads_clock(invocation):
                 outputs["text"] = printed.getvalue()
-            return _Run(min(times), len(times), compiling, outputs)
+            return Run(min(times), len(times), compiling, outputs)
         for position, original in originals.items():
             arguments[position][...] = original
 
@@ -110,6 +120,6 @@ def _relative_error(old: Array, new: Array) -> float:
     return float(np.abs(old[finite] - new[finite]).max()) / (float(np.abs(old[finite]).max()) or 1.0)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.4g} {unit}"

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from loopwright.api.explaining import explain
 from loopwright.api.explaining.report import Explanation
+from loopwright.tools.bench import compare_runs, duration, measure
 from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
 from loopwright.tools.process import UsageError, read_input, write_output
 
@@ -79,8 +80,6 @@ def _progress(activity: str) -> Iterator[None]:
 
 def _timing(invocation: Invocation, explanation: Explanation) -> tuple[list[tuple[str, str]], bool]:
     """The measured figures by label, and whether the results agree."""
-    from loopwright.tools.bench import compare_runs, duration, measure
-
     optimized, level = copy(invocation), invocation.options.level
     if invocation.options.pass_pipeline is not None:
         optimized.text, level = str(explanation.optimized), 0

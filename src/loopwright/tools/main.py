@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import loopwright
+from loopwright.passes.plugins import load_installed_plugins, load_plugin
 from loopwright.tools.process import guarded
 
 COMMANDS = {
@@ -40,8 +41,16 @@ def _execute(name: str, words: Sequence[str]) -> int:
     command = import_module(f"loopwright.tools.{name}")
     parser = argparse.ArgumentParser(prog=f"loopwright {name}", description=command.__doc__)
     command.configure(parser)
+    parser.add_argument("--load-plugin", action="append", default=[], metavar="FILE", help="a .py file or a module")
     options = parser.parse_intermixed_args(words)
-    return guarded(lambda: command.execute(options), getattr(command, "FAILURE", 1))
+
+    def execute() -> int:
+        load_installed_plugins()
+        for plugin in options.load_plugin:
+            load_plugin(plugin)
+        return int(command.execute(options))
+
+    return guarded(execute, getattr(command, "FAILURE", 1))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from loopwright.api.display import printable, render
-from loopwright.api.explaining.findings import Finding, Section
+from loopwright.api.explaining.findings import Finding, Section, line_of
 from loopwright.api.explaining.listing import listing
 from loopwright.api.explaining.picture import pictures
 from loopwright.api.module import Module
@@ -75,6 +75,7 @@ class Explanation:
             report=self,
             timing=timing,
             source=self.source.text.removesuffix("\n").split("\n"),
+            nest_at={line_of(op.loc): s.line for s in self.sections if s.loop for op in s.loop.walk()},
             optimized=listing(self.optimized.op),
             pictures=pictures(self.original, self.source),
         )

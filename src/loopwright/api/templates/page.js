@@ -1,16 +1,26 @@
 // Everything that has a data-line stands for that line of the source. Choosing one marks all of them.
-const panes = ["source", "optimized"].map((id) => document.getElementById(id));
+const [source, optimized] = ["source", "optimized"].map((id) => document.getElementById(id));
+
+function mark(name, within, line) {
+  for (const old of document.querySelectorAll(`.${name}`)) old.classList.remove(name);
+  for (const twin of within.querySelectorAll(`[data-line="${line}"]`)) twin.classList.add(name);
+  return optimized.querySelectorAll(`.${name}`).length;
+}
 
 function choose(line, clicked) {
-  for (const old of document.querySelectorAll(".chosen")) old.classList.remove("chosen");
-  for (const twin of document.querySelectorAll(`[data-line="${line}"]`)) twin.classList.add("chosen");
-  for (const pane of panes.filter((pane) => !pane.contains(clicked))) {
-    const first = pane.querySelector(".chosen");
+  // A nest that was rebuilt as a whole has all its code at the line of its outer loop.
+  const nest = document.getElementById(`L${line}`)?.dataset.nest;
+  const own = mark("chosen", document, line);
+  const related = mark("related", optimized, nest === line ? 0 : nest);
+  document.getElementById("status").textContent =
+    `Lines from line ${line}: ${own}` + (related ? `. From its nest as a whole: ${related}` : "");
+
+  const others = [source, optimized].filter((pane) => !pane.contains(clicked));
+  for (const pane of others) {
+    const first = pane.querySelector(".chosen") ?? pane.querySelector(".related");
     if (first) pane.scrollTop = first.offsetTop - pane.clientHeight / 4;
   }
-  const count = panes[1].querySelectorAll(".chosen").length;
-  document.getElementById("status").textContent = `${count} ${count === 1 ? "line comes" : "lines come"} from line ${line}.`;
-  if (!panes.some((pane) => pane.contains(clicked))) document.getElementById("code").scrollIntoView();
+  if (others.length === 2) document.getElementById("code").scrollIntoView();
 }
 
 document.addEventListener("click", (event) => {
