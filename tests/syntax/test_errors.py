@@ -29,7 +29,7 @@ from loopwright.syntax.printer import to_text
         ('"user.op"() : () -> ()', "1:10", "use -allow-unregistered-dialect"),
         ('"func.nothing"() : () -> ()', "1:1", "does not allow unknown operations"),
         ("%t = tensor.empty() : tensor<2xf32>", "1:6", "mlir-opt --mlir-print-op-generic in.mlir"),
-        ("ML\udcefR\r", "1:1", "bytecode, and loopwright reads only text. Convert it with: mlir-opt in.mlir"),
+        ("ML\udcefR\r", "1:1", "bytecode, and loopwright reads only text. Convert it with: mlir-opt --"),
     ],
 )
 def test_an_error_names_its_place_and_cause(text, place, message):

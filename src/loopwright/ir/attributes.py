@@ -237,8 +237,6 @@ class DialectAttr(Attribute):
 
 
 UNIT, FALSE, TRUE = UnitAttr(), IntegerAttr(0, I1), IntegerAttr(1, I1)
-ELEMENTS = (DenseElementsAttr, DenseStringsAttr, SparseElementsAttr, DenseResourceAttr)
-"""The attributes that give the elements of a shaped type."""
 
 
 def element_size(element: Type) -> int:

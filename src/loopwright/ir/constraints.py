@@ -10,10 +10,7 @@ from loopwright.ir.types import (
     FloatType,
     IntegerType,
     MemRefType,
-    TensorType,
     Type,
-    UnrankedMemRefType,
-    UnrankedTensorType,
     VectorType,
     is_memref,
 )
@@ -67,7 +64,5 @@ FIXED_WIDTH_INTEGER_LIKE = like("signless-fixed-width-integer-like", SIGNLESS_IN
 FLOAT_LIKE = like("floating-point-like", FLOAT)
 
 MEMREF = instance_of("memref of any type values", MemRefType)
-UNRANKED_MEMREF = instance_of("unranked.memref of any type values", UnrankedMemRefType)
 ANY_MEMREF = Constraint("ranked or unranked memref of any type values", is_memref)
 VECTOR = vector_of(ANY_TYPE)
-TENSOR = instance_of("tensor of any type values", TensorType, UnrankedTensorType)

@@ -28,7 +28,7 @@ MAX_ALIAS_EXPANSION = 2**26
 MAX_UNROLLED_OPS = 1_000_000
 """The ops that unrolling one loop may make."""
 
-MAX_INTERPRETER_BYTES = 2**32
+MAX_INTERPRETER_BYTES = 2**31
 """The memory that an interpreted program may hold at one time."""
 
 SHALLOW = 16

@@ -158,8 +158,18 @@ class _Literal:
             raise
 
     def _integers(self, type: IntegerType | IndexType) -> bytes:
-        bits = {element: unsigned(self._integer(element, type), type.width) for element in dict.fromkeys(self.elements)}
-        return packing.pack([bits[element] for element in self.elements], element_size(type))
+        values = self._plain_integers(type) or [self._integer(element, type) for element in self.elements]
+        mask = (1 << type.width) - 1
+        return packing.pack([value & mask for value in values], element_size(type))
+
+    def _plain_integers(self, type: IntegerType | IndexType) -> list[int]:
+        """All the elements at once, if they are valid decimal numbers; otherwise none."""
+        try:
+            values = list(map(int, self.elements))
+        except ValueError:
+            return []
+        allowed = numbers.integer_range(type)
+        return values if values and min(values) in allowed and max(values) in allowed else []
 
     def _integer(self, element: str, type: IntegerType | IndexType) -> int:
         if element[0] == '"':

@@ -10,9 +10,10 @@ from loopwright.syntax.literals import parse_natural
 
 
 def _magnitude(lexer: Lexer, literal: str, offset: int) -> int:
-    if len(literal) > limits.MAX_LITERAL_DIGITS:
+    digits = literal.removeprefix("-")
+    if len(digits) > limits.MAX_LITERAL_DIGITS:
         raise LimitError(f"a number has more than {limits.MAX_LITERAL_DIGITS} digits, the limit", lexer.loc(offset))
-    return parse_natural(literal.removeprefix("-"))
+    return parse_natural(digits)
 
 
 def integer_range(type: IntegerType | IndexType) -> range:
@@ -26,8 +27,8 @@ def integer_value(lexer: Lexer, literal: str, type: IntegerType | IndexType, off
     """The value of an integer literal, with its sign; None if the type has no such value."""
     magnitude = _magnitude(lexer, literal, offset)
     value = -magnitude if literal[0] == "-" else magnitude
-    is_small = magnitude.bit_length() < type.width and (value >= 0 or not is_unsigned(type))
-    return value if (is_small or value in integer_range(type)) and (value or literal[0] != "-") else None
+    is_negative_zero = literal[0] == "-" and not value
+    return value if value in integer_range(type) and not is_negative_zero else None
 
 
 def is_unsigned(type: IntegerType | IndexType) -> bool:

@@ -62,9 +62,6 @@ class OpParser(AttributeParser):
                 name = f"{name}#{number}"
         return name, offset
 
-    def optional_operand(self) -> Use | None:
-        return self.operand() if self.at_operand else None
-
     def operands(self, opener: str = "", *, optional: bool = False) -> list[Use]:
         """Any number of operands: bare, or between `opener` and its closer, which may be `optional`."""
         if opener:

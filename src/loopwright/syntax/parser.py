@@ -46,7 +46,7 @@ def parse_file(
 ) -> ParsedFile:
     """Read a whole file. Its ops are put in a module, unless they are one module or `implicit_module` is off."""
     if text.startswith(_BYTECODE_MAGIC):
-        message = f"this is MLIR bytecode, and loopwright reads only text. Convert it with: mlir-opt {name} -o OUTPUT"
+        message = f"this is MLIR bytecode, and loopwright reads only text. Convert it with: {_conversion(name)}"
         raise ParseError(message, FileLoc(name, 1, 1))
     was_collecting = gc.isenabled()
     gc.disable()  # nearly all that is made here stays alive, so looking for garbage only costs time
@@ -59,6 +59,11 @@ def parse_file(
         if was_collecting:
             gc.enable()
     return ParsedFile(root, parser.external_resources)
+
+
+def _conversion(name: str) -> str:
+    """The command that turns any input of mlir-opt into text that we can read."""
+    return f"mlir-opt --mlir-print-op-generic {'FILE' if name.startswith('<') else name}"
 
 
 def parse_module(text: str, name: str = "<string>", *, allow_unregistered: bool = False, verify: bool = True) -> Module:
@@ -214,7 +219,7 @@ class Parser(OpParser):
         if dialect in registry.FOREIGN_DIALECTS or dialect in registry.PARTIAL_DIALECTS:
             message += (
                 f": loopwright reads this op of the '{dialect}' dialect only in generic form. "
-                f"Convert the file with: mlir-opt --mlir-print-op-generic {self.source.name}"
+                f"Convert the file with: {_conversion(self.source.name)}"
             )
         elif "." in name and dialect not in registry.DIALECTS:
             message = f"Dialect `{dialect}' not found for custom op '{written}'. Write its ops in generic form"

@@ -75,9 +75,6 @@ class TypeParser(DialectParser):
         token = self.token
         return token in self._types or token in _COMPOUND or token[:1] in ("(", "!") or is_integer_type(token)
 
-    def optional_type(self) -> Type | None:
-        return self.type() if self.at_type else None
-
     def type_of(self, kind: type[TypeT]) -> TypeT:
         """A type that must be of this class."""
         offset, found = self.offset, self.type()

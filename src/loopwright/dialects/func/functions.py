@@ -57,9 +57,6 @@ class FunctionLike(Op):
     def argument_attribute(self, position: int, name: str) -> Attribute | None:
         return self.arg_attrs[position].get(name) if self.arg_attrs else None
 
-    def result_attribute(self, position: int, name: str) -> Attribute | None:
-        return self.res_attrs[position].get(name) if self.res_attrs else None
-
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         visibility, name = parser.optional_keyword("public", "private", "nested"), parser.symbol_name()
