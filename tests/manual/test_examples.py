@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import loopwright
+from loopwright.ir import limits
 from support import examples
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +54,12 @@ def test_the_links_lead_somewhere(page):
 def test_the_reference_names_the_whole_api():
     reference = (ROOT / "docs/python.md").read_text("utf-8")
     assert [name for name in loopwright.__all__ if not re.search(rf"`{name}\b", reference)] == []
+
+
+def test_the_stated_limits_are_the_real_ones():
+    page = (ROOT / "docs/contracts.md").read_text("utf-8")
+    stated = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    assert [name for name, value in stated.items() if f"| {value:,} |" not in page] == []
 
 
 @pytest.mark.parametrize(
