@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.attributes import SymbolRefAttr
 from loopwright.ir.core import Op
+from loopwright.ir.traits import Traits
 
 
 def describe(op: Op) -> str:
@@ -44,7 +45,7 @@ class Violated(Obstacle):
             describe(op) + (f" in iteration ({', '.join(map(str, iteration))})" if iteration else "")
             for op, iteration in ((self.source, self.source_iteration), (self.sink, self.sink_iteration))
         )
-        shared = "hands a carried value on" if self.source.next is None else "touches the same element"
+        shared = "hands a carried value on" if self.source.traits & Traits.TERMINATOR else "touches the same element"
         return f"{first} must run before {second}, which {shared}"
 
 

@@ -33,6 +33,8 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 def _initialize() -> None:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    # LLVM turns the selects of a recurrence into branches, which on data like that of an edit distance is 3x slower.
+    llvm.set_option("loopwright", "-x86-cmov-converter=false")
 
 
 def _target(machine: Machine, level: int) -> Any:

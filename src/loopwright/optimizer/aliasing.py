@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
+from typing import TYPE_CHECKING
 
-from loopwright.analysis.memory import FOREIGN, Memory, is_allocation, is_argument, is_noalias
+from loopwright.analysis.memory import EVERYTHING, FOREIGN, Memory, is_allocation, is_argument, is_noalias
 from loopwright.dialects import arith, memref
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.types import I1, MemRefType, byte_size
-from loopwright.optimizer.program import Update
+
+if TYPE_CHECKING:
+    from loopwright.optimizer.program import Update
 
 
 def doubtful_pairs(updates: Sequence[Update], memory: Memory) -> list[tuple[Value, Value]]:
@@ -34,7 +37,11 @@ def are_separate(first: Value | str, second: Value | str, memory: Memory) -> boo
             is_allocation(root) or (isinstance(root, Value) and is_argument(root) and is_noalias(root))
             for root in (a, b)
         )
-        return a != b and FOREIGN not in (a, b) and (any(owned) or (isinstance(a, str) and isinstance(b, str)))
+        return (
+            a != b
+            and not {FOREIGN, EVERYTHING} & {a, b}
+            and (any(owned) or (isinstance(a, str) and isinstance(b, str)))
+        )
 
     return all(apart(a, b) for a in memory.roots(first) for b in memory.roots(second))
 

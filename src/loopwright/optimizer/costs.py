@@ -18,6 +18,7 @@ from loopwright.optimizer.program import Update
 from loopwright.transforms.widen import is_lane_type
 
 GUESSED_EXTENTS = (65536, 1024, 160, 48)  # of a loop with dynamic bounds, by the rank of an array that it indexes
+RARELY = 1 / 32
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
 TRANSPOSED_COST = 4  # per vector
@@ -124,8 +125,14 @@ def scalar_cost(update: Update) -> int:
     return sum(map(operation_cost, update.operations)) + len(update.reads) + len(update.targets)
 
 
-def weight(update: Update) -> int:
-    return instances(update) * scalar_cost(update)
+def runs(update: Update) -> float:
+    """Its instances in an average iteration of the outer loops, of which it may run in one only."""
+    tied = any(-c in update.constraints and not c.uses(update.dims) for c in update.constraints)
+    return instances(update) * (RARELY if tied else 1)
+
+
+def weight(update: Update) -> float:
+    return runs(update) * scalar_cost(update)
 
 
 def heaviest(updates: Iterable[Update]) -> Update:

@@ -23,7 +23,7 @@ def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks:
     inline_into_loops(module)
     oracle = Oracle()
     for function in module.find(func.Func):
-        hoist_invariants(function)
+        hoist_invariants(function, oracle.memory)
         eliminate_common(function)
         if level >= 2:
             from loopwright.optimizer.regions import optimize_loops

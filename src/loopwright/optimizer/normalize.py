@@ -9,8 +9,10 @@ from loopwright.dialects import func
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.core import Op
 from loopwright.ir.effects import is_dead, is_pure
-from loopwright.ir.interfaces import Loop
+from loopwright.ir.interfaces import Access, Loop
+from loopwright.optimizer.aliasing import are_separate
 
+FARTHEST_TWIN = 32  # ops
 DEEPEST_INLINING = 4
 LARGEST_INLINED = 300  # ops
 FAST_MATH_FLAGS = ("reassoc", "nsz", "arcp", "contract")
@@ -45,12 +47,34 @@ def inline_into_loops(module: Op) -> None:
             return
 
 
-def hoist_invariants(function: Op) -> None:
+def hoist_invariants(function: Op, memory: Memory) -> None:
+    """Move out of each loop its invariant pure ops, and reuse an index that was loaded just before the loop."""
     for loop in function.walk_post():
-        if isinstance(loop, Loop):
-            for op in loop.body.without_terminator():
-                if not op.regions and is_pure(op) and not any(v.block is loop.body for v in op.operands):
-                    op.move_before(loop)
+        for op in loop.body.without_terminator() if isinstance(loop, Loop) else ():
+            if op.regions or any(operand.block is op.block for operand in op.operands):
+                continue
+            if is_pure(op):
+                op.move_before(loop)
+            elif twin := _loaded_before(op, loop, memory):
+                op.results[0].replace_uses(twin.results[0])
+
+
+def _loaded_before(load: Op, loop: Op, memory: Memory) -> Op | None:
+    if (
+        not isinstance(load, Access)
+        or not load.results
+        or not any("index_cast" in u.name for u in load.results[0].users)
+    ):
+        return None
+    earlier: Op | None = loop
+    passed: list[Op] = []
+    while earlier is not None and len(passed) < FARTHEST_TWIN:
+        if (type(earlier), earlier.operands, earlier.attrs) == (type(load), load.operands, load.attrs):
+            written = (buffer for op in passed for _, buffer, writes in memory.touches(op) if writes)
+            return earlier if all(are_separate(load.buffer, buffer, memory) for buffer in written) else None
+        passed.append(earlier)
+        earlier = earlier.prev
+    return None
 
 
 def remove_dead_code(function: Op) -> None:

@@ -121,6 +121,12 @@ def reference(element: Element, writes: bool) -> Reference:
     return Reference(element.array, element.linear, writes, element.array.origin, certain)
 
 
+def source_of(update: Update) -> dict[str, str]:
+    """The figure by which a remark on fusion points to the earlier loop."""
+    position = update.origin.loc.position
+    return {"source": f"{position[1]}:{position[2]}"} if position else {}
+
+
 def only(update: Statement, array: Array, writes: bool | None = None) -> Statement:
     """An update as far as one array goes; with `writes`, only its stores or only its loads."""
     references = [r for r in update.references if r.buffer is array and writes in (None, r.writes)]
@@ -161,6 +167,7 @@ class Nest:
     trips: int = 1  # an estimate, for choosing the loops that get threads
     guessed: bool = False  # whether `trips` stands for a dynamic size
     packs: bool = False  # whether it only fills a buffer that nothing else writes
+    halves: bool = False  # whether a block of half the width may follow the full ones
     regroups: bool = False  # whether the lanes hold partial results of one reduction
     aligned: Element | None = None  # the access whose vectors should start on a vector boundary
     upcoming: list[Element] = field(default_factory=list)  # prefetched in each iteration; may be out of bounds

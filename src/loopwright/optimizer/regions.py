@@ -99,31 +99,32 @@ def _trimmed(run: list[Op]) -> list[Op]:
 def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks) -> None:
     if any(isinstance(op, Loop) and op.is_parallel for op in run[0].ancestors()):
         machine = replace(machine, threads=1)
+    decisions = Remarks()  # they count only if the plan is carried out
+    decisions.category = remarks.category
     try:
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = _normal_form(lifter, machine)
+            updates = _normal_form(lifter, machine, decisions)
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
-            cx = Context(machine, plan, sum(map(costs.weight, updates)))
-            cx.remarks.category = remarks.category
+            cx = Context(machine, plan, sum(map(costs.weight, updates)), decisions)
             body = hoist_packing(cx.plan(Graph(updates, scratch - set(kept), machine.threads))) if updates else []
             _require_progress(run, body)
-            assign_threads(body, machine.threads, cx.remarks)
+            assign_threads(body, machine.threads, decisions)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
-                _replace(run, lifter, updates, body, memory, machine, cx.remarks)
+                _replace(run, lifter, updates, body, memory, machine, decisions)
             else:
-                cx.remarks[:] = [remark for remark in cx.remarks if remark.kind == "missed"]
+                decisions[:] = [remark for remark in decisions if remark.kind == "missed"]
     except OutOfBudget:
         raise _too_much(run, "is too large to optimize within the budget") from None
     except Unbounded:
         raise _too_much(run, "would need too much scratch memory") from None
-    remarks += cx.remarks
+    remarks += decisions
 
 
-def _normal_form(lifter: Lifter, machine: Machine) -> list[Update]:
+def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
-    updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept)
+    updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept, remarks)
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
 

@@ -27,9 +27,12 @@ class Divisor(NamedTuple):
 
 
 def prepare_divisors(emitter: Emitter, loop: Loop) -> None:
-    """Write, before the loop, the reciprocals that the ops directly in its body need."""
+    """Write, before the loop, the reciprocals that the ops of its body, inner loops aside, need."""
     code = emitter.code
-    for op in loop.body:
+    stack = list(loop.body)
+    while stack:
+        op = stack.pop()
+        stack += op.children() if op.name in ("scf.if", "affine.if") else ()
         if isinstance(op, DIVISIONS) and _pays(op) and (value := _invariant(emitter, op.rhs)):
             size = code.intrinsic("abs", value, FALSE) if isinstance(op, _SIGNED) else value
             safe = code.intrinsic("umax", code.value(size.kind, f"freeze {size}"), size.kind.constant(1))

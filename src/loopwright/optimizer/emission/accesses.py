@@ -33,6 +33,12 @@ class Address:
             self, subscripts=tuple(s.substitute(shift) if isinstance(s, Linear) else s for s in self.subscripts)
         )
 
+    def interleaved(self, lane: str) -> list[Address]:
+        """For lanes a few elements apart: this address and those that fill the gaps after its elements."""
+        if self.stride is not Stride.SHORT or not isinstance(last := self.subscripts[-1], Linear):
+            return []
+        return [replace(self, subscripts=(*self.subscripts[:-1], last + gap)) for gap in range(last[lane])]
+
     def is_apart(self, other: Address, scope: Scope) -> bool:
         for mine, theirs in zip(self.subscripts, other.subscripts):
             if isinstance(mine, Linear) and isinstance(theirs, Linear) and not mine.floors:
@@ -203,6 +209,18 @@ class Accessor:
         else:
             for lane in range(scope.lanes):
                 self._store_lane(address, value, mask, lane)
+
+    def store_interleaved(self, address: Address, values: Sequence[Value]) -> None:
+        scope, count = self.scope, self.scope.lanes
+        parts = [lanes.spread(scope, value) for value in values]
+        if len(parts) > 2:
+            parts = [lanes.shuffle(scope, a, b, range(2 * count)) for a, b in (parts[:2], (parts[2], parts[-1]))]
+        row = lanes.shuffle(
+            scope, parts[0], parts[1], (k % len(values) * count + k // len(values) for k in range(len(values) * count))
+        )
+        scope.build.op(
+            vector.Store, value=row, memref=self.buffers.memref(address.array), indices=self._indices(address)
+        )
 
     def _store_lane(self, address: Address, value: Value, mask: Value | None, lane: int) -> None:
         scope = self.scope

@@ -13,10 +13,10 @@ from loopwright.ir.core import Value
 from loopwright.optimizer.emission.accesses import Accessor
 from loopwright.optimizer.emission.buffers import Buffers
 from loopwright.optimizer.emission.registers import in_registers
-from loopwright.optimizer.emission.scopes import Scope
+from loopwright.optimizer.emission.scopes import Cell, Scope
 from loopwright.optimizer.emission.updates import Straight, address_of
 from loopwright.optimizer.expressions import Holds, nodes
-from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, paths
+from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, paths, updates_in
 
 NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
 
@@ -63,6 +63,7 @@ class _Emitter:
     def body(self, scope: Scope, body: Sequence[Node]) -> None:
         code = Straight(scope, self.buffers)
         for node in body:
+            scope.build.loc = next((update.origin.loc for update in updates_in([node])), scope.build.loc)
             if isinstance(node, Nest):
                 code.flush()
                 self._nest(scope, node)
@@ -100,7 +101,8 @@ class _Emitter:
         start = scope.minimum(*(scope.maximum(*_ends(scope, nest, own, 1, True)) for own in wanted.bounds))
         end = scope.maximum(*(scope.minimum(*_ends(scope, nest, own, -1, True)) for own in wanted.bounds))
         if not nest.chunks:
-            with in_registers(scope, self.buffers, nest):
+            uniform = len(wanted.bounds) == 1 and not any(bound.uses(scope.blocks) for bound in wanted.interior)
+            with in_registers(scope, self.buffers, nest, start if uniform else None):
                 self._parts(scope, nest, wanted, start, end)
             return
         size = scope.maximum((end - start + (nest.chunks - 1)) // nest.chunks, number(nest.grain))
@@ -123,43 +125,56 @@ class _Emitter:
         whole: tuple[Linear, Linear] | None = None,
     ) -> None:
         """Full blocks in the interior; before and after it, one row or one masked vector at a time."""
-        first, last = whole or (start, end)
-        narrow = nest.lanes or 1
         coupled = any(constraint.uses(scope.blocks) for constraint in wanted.interior)
         innermost = not any(nests_in(nest.body))
         if nest.width == 1 and not innermost and (scope.at_edge or not coupled):
             self._part(scope, nest, wanted, start, end, None)
             return
+        low, limit = self._interior_range(scope, nest, wanted, (start, end), whole or (start, end))
+        widths = [nest.width, *[nest.width // 2][: nest.halves and not scope.at_edge]]
+        marks = [low]
+        for width in widths:
+            marks.append(marks[-1] + scope.maximum(limit - marks[-1], number(0)) // width * width)
+        high = marks[-1] = end if limit == end and nest.width == 1 else marks[-1]
+
+        def interior(inner: Scope) -> None:
+            for width, first, last in zip(widths, marks, marks[1:]):
+                self._part(inner, nest, wanted, first, last, wanted.interior, width)
+
+        def edge_and_interior(inner: Scope) -> None:
+            leading = inner.holds([-variable(side)])
+            ends = (
+                inner.op(arith.Select, leading, inner.index(a), inner.index(b)) for a, b in ((start, high), (low, end))
+            )
+            first, last = map(inner.symbol, ends)
+            self._part(inner, nest, wanted, first, last, None)
+            inner.when(leading, interior)
+
+        if low != start and high != end and not nest.aligned:  # both edges share one copy of the code
+            scope.loop(side := f"{nest.counter}_side", number(0), number(2), 1, edge_and_interior)
+            return
+        self._part(scope, nest, wanted, start, low, None, cut=nest.aligned is not None)
+        interior(scope)
+        self._part(scope, nest, wanted, high, end, None, cut=nest.aligned is not None and whole is not None)
+
+    def _interior_range(
+        self, scope: Scope, nest: Nest, wanted: _Range, piece: tuple[Linear, Linear], whole: tuple[Linear, Linear]
+    ) -> tuple[Linear, Linear]:
+        """Where full blocks may begin and end within a piece of the loop. Before them come whole vectors, unless aligned."""
+        (start, end), narrow = piece, nest.lanes or 1
         low = scope.maximum(*_ends(scope, nest, wanted.interior, 1, False))
         high = scope.minimum(*_ends(scope, nest, wanted.interior, -1, False))
-        low = start if low == first else scope.maximum(start, low)
+        low = start if low == whole[0] else scope.maximum(start, low)
         if nest.aligned:
             address = address_of(scope, nest.aligned, {nest.counter: low})
             position = self.buffers.position(
                 scope, address.array, Accessor(scope, self.buffers).linear_indices(address)
             )
-            low += -position % narrow
+            slack = scope.maximum(end - low - 4 * narrow, number(0))  # a short row is not worth another masked vector
+            low += scope.minimum(-position % narrow, slack) if slack.terms else -position % narrow
         else:
             low = start + (low - start + (narrow - 1)) // narrow * narrow
-        low = low if low == start else scope.minimum(low, end)
-        if high == last and nest.width == 1:
-            high = end
-        else:
-            high = end if high == last else scope.minimum(high, end)
-            high = low + scope.maximum(high - low, number(0)) // nest.width * nest.width
-        self._part(scope, nest, wanted, start, low, None, cut=nest.aligned is not None)
-        self._part(scope, nest, wanted, low, high, wanted.interior)
-        if nest.width >= 8 and not nest.lanes and not scope.at_edge and not innermost and not coupled:
-            half = nest.width // 2
-            low, high = (
-                high,
-                high
-                + scope.maximum(scope.minimum(end, *_ends(scope, nest, wanted.interior, -1, False)) - high, number(0))
-                // half
-                * half,
-            )
-            self._part(scope, nest, wanted, low, high, wanted.interior, half)
-        self._part(scope, nest, wanted, high, end, None, cut=nest.aligned is not None and whole is not None)
+        return low if low == start else scope.minimum(low, end), end if high == whole[1] else scope.minimum(high, end)
 
     def _part(
         self,
@@ -181,15 +196,18 @@ class _Emitter:
                 inner.bind(nest.origin, inner.index(variable(nest.counter)))
             if facts is None:
                 inner.at_edge |= nest.width > 1
-                inner.possible |= set(wanted.common)
                 inner.limits += (end - 1 - variable(nest.counter),) * cut
+                inner.possible |= {*wanted.common, *inner.limits}
             exact = [c for c in wanted.common if inner.corner(c, True) == inner.corner(c, False)]
             lowers = [c for c in wanted.common if c[nest.counter] > 0 and not c.uses(scope.blocks)]
             inner.known += tuple(dict.fromkeys([*exact, *lowers] if facts is None else facts))
             for element in nest.upcoming if facts is not None else ():
                 for offsets in inner.copies(element.variables):
                     Accessor(inner, self.buffers).prefetch(address_of(inner, element, offsets))
+            inner.stored = {}
             self.body(inner, nest.body)
+            for key, source in inner.handed_on.get(nest, ()):
+                inner.cells[key] = Cell(inner.stored[source], ())
 
         scope.loop(nest.counter, start, end, width, iteration)
 

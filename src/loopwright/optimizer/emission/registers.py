@@ -1,8 +1,8 @@
-"""Elements that stay put during a loop: read once before it and, if the loop updates them, stored once after it."""
+"""What a loop keeps in registers: elements that stay put, and those that one iteration hands to the next."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 from loopwright.analysis.linear import Linear, equal, variable, variables_of
@@ -58,8 +58,10 @@ class _Loop:
         return is_feasible((*update.constraints, *(c.substitute(primed) for c in other.constraints), *same))
 
     def accumulators(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:
+        vectors = [loop.counter for loop in nests_in([self.nest]) if loop.lanes and not loop.regroups]
+        across = {*vectors, self.scope.lane} - {""}
         for update in self.updates:
-            for target in update.targets:
+            for target in (target for target in update.targets if target.variables >= across):
                 if target not in update.reads or target.guard or not self.stays_put(target):
                     continue
                 others = [(u, a) for u in self.updates for a in u.accesses if a.array is target.array]
@@ -68,6 +70,24 @@ class _Loop:
                     for u, a in others
                 ):
                     yield target, masks
+
+    def recurrences(self) -> Iterator[tuple[Element, Element, tuple[Linear, ...]]]:
+        """Reads of what the iteration before stored, each with that store, which is the only one to its array."""
+        counter, blocks = self.nest.counter, self.scope.blocks
+        writes = [(update, target) for update in self.updates for target in update.targets]
+        for update, target in writes if self.is_innermost and self.nest.width == 1 else ():
+            alone = sum(other.array is target.array for _, other in writes) == 1
+            if not alone or target.guard or target.affine is None or counter not in target.variables:
+                continue
+            previous = Element(
+                target.array, (index.substitute({counter: variable(counter) - 1}) for index in target.affine)
+            )
+            readers = [other for other in self.updates if previous in other.reads]
+            masks = self.masks(update)
+            simple = masks is not None and all(c[self.scope.lane] for c in masks) and target.variables >= {*blocks}
+            same = all(other.constraints == update.constraints for other in readers)
+            if masks is not None and simple and same and readers and not any(index.floors for index in target.affine):
+                yield previous, target, masks
 
     def invariants(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:
         for update in self.updates if self.is_innermost else ():
@@ -87,8 +107,8 @@ class _Loop:
 
 
 @contextmanager
-def in_registers(scope: Scope, buffers: Buffers, nest: Nest) -> Iterator[None]:
-    """The loop is emitted inside this context, into the same scope."""
+def in_registers(scope: Scope, buffers: Buffers, nest: Nest, start: Linear | None) -> Iterator[None]:
+    """The loop is emitted inside this context, into the same scope. With a `start`, every iteration runs every update."""
     loop, hoisted = _Loop(scope, nest), dict(scope.hoisted)
     for read, masks in loop.invariants():
         for offsets in scope.copies(read.variables):
@@ -110,8 +130,19 @@ def in_registers(scope: Scope, buffers: Buffers, nest: Nest) -> Iterator[None]:
                     Accessor(scope, buffers, variables_of(masks)).load(address, mask, guard), masks
                 )
                 held.append((address, lanes.both(scope, mask, guard)))
+    handed_on: list[tuple[Hashable, Hashable]] = []
+    for read, target, masks in loop.recurrences() if start is not None else ():
+        for offsets in scope.copies(target.variables):
+            if start is not None and (key := address_of(scope, read, offsets)) not in scope.cells:
+                first = address_of(scope, read, {**offsets, nest.counter: start})
+                mask = lanes.mask(scope, (constraint.substitute(offsets) for constraint in masks))
+                scope.cells[key] = Cell(Accessor(scope, buffers, variables_of(masks)).load(first, mask, None), ())
+                handed_on.append((key, address_of(scope, target, offsets)))
+    scope.handed_on[nest] = handed_on
     with _partial_results(scope, loop):
         yield
+    for key, _ in scope.handed_on.pop(nest):
+        del scope.cells[key]
     for address, mask in held:
         Accessor(scope, buffers).store(address, scope.cells.pop(address).value, mask)
     scope.hoisted = hoisted

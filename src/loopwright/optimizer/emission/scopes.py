@@ -40,6 +40,8 @@ class Scope:
         self.blocks: dict[str, tuple[Nest, int]] = {}  # with the width in use, which is less at the edges
         self.at_edge = False
         self.cells: dict[Hashable, Cell] = {}
+        self.handed_on: dict[Nest, list[tuple[Hashable, Hashable]]] = {}  # cells that take what an iteration stored
+        self.stored: dict[Hashable, Value] = {}  # in the current iteration
         self.hoisted: dict[Hashable, Value] = {}
         self._values: dict[object, Value] = {variable(name): value for name, value in parameters.items()}
         self._top = build.block

@@ -49,9 +49,14 @@ class Straight:
         self._stores: dict[Address, tuple[Value, Value | None]] = {}
 
     def flush(self) -> None:
-        for address, (value, mask) in self._stores.items():
-            Accessor(self.scope, self.buffers).store(address, value, mask)
-        self._stores = {}
+        accessor, stores = Accessor(self.scope, self.buffers), self._stores
+        while stores:
+            address = next(iter(stores))
+            row = address.interleaved(self.scope.lane)
+            if row and all(part in stores and stores[part][1] is None for part in row):
+                accessor.store_interleaved(address, [stores.pop(part)[0] for part in row])
+            else:
+                accessor.store(address, *stores.pop(address))
 
     def _under(
         self, conditions: Sequence[Linear], update: Update, masks: Sequence[Linear], copies: list[Offsets]
@@ -122,10 +127,12 @@ class Straight:
         if expr.kind is arith.Select and operands[0].constant is not None:
             return operands[1 if operands[0].constant else 2]
         if masks and expr.kind.effects & Effects.MAY_TRAP and operands[-1].constant in (None, 0, -1):
+            # Idle lanes divide by one, or else divide zero by what the working lanes divide by.
+            position = 0 if expr.operands[1].variables.isdisjoint(scope.blocks) and len(masks) == 1 else 1
             active = lanes.mask(scope, (constraint.substitute(offsets) for constraint in masks))
             assert active is not None
-            one = scope.constant(1, lanes.vector_type(scope, expr.operands[-1].type))
-            operands[-1] = scope.op(arith.Select, active, lanes.spread(scope, operands[-1]), one)
+            harmless = scope.constant(position, lanes.vector_type(scope, expr.operands[position].type))
+            operands[position] = scope.op(arith.Select, active, lanes.spread(scope, operands[position]), harmless)
         if any(map(lanes.is_vector, operands)):
             operands = [lanes.spread(scope, operand) for operand in operands]
             types = [lanes.vector_type(scope, type) for type in types]
@@ -215,6 +222,7 @@ class Straight:
             self.flush()
         self._loaded = {key: old for key, old in self._loaded.items() if address.is_apart(key[0], self.scope)}
         self._stores[address] = value, mask
+        self.scope.stored[address] = value if address.stride is Stride.UNIFORM else lanes.spread(self.scope, value)
 
 
 def _cell_key(scope: Scope, address: Address, offsets: Offsets) -> Hashable:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.analysis.polyhedra import constraints_of
 from loopwright.analysis.polyhedral import dependences_between, exposed_instances
+from loopwright.ir.remarks import Remarks
 from loopwright.optimizer.costs import footprints, operation_cost
 from loopwright.optimizer.expressions import Array, Element, Expr, elements_in, nodes, rewrite
-from loopwright.optimizer.program import Update, only, reads_only_own_writes, reference
+from loopwright.optimizer.program import Update, only, reads_only_own_writes, reference, source_of
 
 CHEAP = 2  # operations that may be recomputed any number of times
 
@@ -112,7 +113,7 @@ def _final_instances(
     return [constraints_of(piece, writer.dims) for piece in pieces]
 
 
-def substitute_temporaries(updates: list[Update], kept: Sequence[Array]) -> list[Update]:
+def substitute_temporaries(updates: list[Update], kept: Sequence[Array], remarks: Remarks) -> list[Update]:
     """Compute scratch values where they are used, if that adds next to no work; drop those that are never used."""
     for array in dict.fromkeys(target.array for update in updates for target in update.targets):
         if not array.is_scratch or array in kept:
@@ -122,6 +123,11 @@ def substitute_temporaries(updates: list[Update], kept: Sequence[Array]) -> list
         changed = _substitute(*writes[0], readers, updates) if len(writes) == 1 else None
         if changed is None and readers:
             continue
+        for reader in changed or ():
+            if reader.origin is not writes[0][0].origin:
+                remarks.passed(
+                    "fuse", reader.origin, "values are computed where they are used", **source_of(writes[0][0])
+                )
         updates = [(changed or {}).get(update, update) for update in updates]
         remaining = [
             (update, [pair for pair in update.assignments if pair[0].array is not array]) for update in updates

@@ -150,5 +150,5 @@ def split_at_pivot(cx: Context, graph: Graph) -> list[Node] | None:
             gap = (written - index) * written[dim]
             if not gap.without(dim).uses(heavy.dims) and is_feasible((*heavy.constraints, *equal(gap, 0))):
                 parts = heavy.where(-gap - 1), heavy.substituted({dim: variable(dim) - gap}), heavy.where(gap - 1)
-                return [node for part in parts for node in cx.plan(Graph([part], (), graph.threads))]
+                return cx.plan(Graph(parts, graph.private, graph.threads, graph.repeats))
     return None

@@ -17,10 +17,12 @@ from loopwright.optimizer.program import Nest, Node
 class Context:
     """`plan` turns any graph into loops. A strategy takes one step, and hands what is left back to it."""
 
-    def __init__(self, machine: Machine, plan: Callable[[Context, Graph], list[Node]], total: int) -> None:
+    def __init__(
+        self, machine: Machine, plan: Callable[[Context, Graph], list[Node]], total: float, remarks: Remarks
+    ) -> None:
         self.total = total  # the weight of all updates
         self.machine = machine
-        self.remarks = Remarks()
+        self.remarks = remarks
         self._plan = plan
         self.counters: list[str] = []
 

@@ -67,6 +67,8 @@ def contraction(frame: Frame) -> list[Node]:
     scalars = [read for read in scalars if read.affine is not None and not read.guard and not read.array.is_scratch]
     inner.append(jam := frame.loop(shape.jam, width=rows))
 
+    jam.halves = rows >= 6 and (costs.static_extents(heavy)[shape.jam] or rows - 1) % rows >= rows // 2
+
     def pays_for_scalars(expr: Expr) -> bool:
         direct = isinstance(expr, Element) and costs.is_contiguous(expr, shape.inner[-1])
         return panels.trips >= 3 and not direct and (not isinstance(expr, Element) or len(shape.inner) == 1)

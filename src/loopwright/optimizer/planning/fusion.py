@@ -73,8 +73,8 @@ def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: U
         return False
     joint = graph.part([update for update in graph.updates if update in kernel or update in unit])
     together = choose_shape(joint, cx.machine)
-    apart = shape.cost * costs.instances(heavy) + own.cost * costs.instances(other)
-    return together is not None and together.cost * costs.instances(joint.heavy) <= 1.15 * apart
+    apart = shape.cost * costs.runs(heavy) + own.cost * costs.runs(other)
+    return together is not None and together.cost * costs.runs(joint.heavy) <= 1.15 * apart
 
 
 @dataclass

@@ -9,6 +9,7 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.planning.blocking import block_in_place, split_at_pivot
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.coordinates import gathering
+from loopwright.optimizer.planning.distances import vectorize_in_order
 from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kernels
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.kernels import vectorize
@@ -16,7 +17,7 @@ from loopwright.optimizer.planning.serial import first_varying, peel
 from loopwright.optimizer.planning.skewing import tile_time, vectorize_wavefront
 from loopwright.optimizer.program import Node, Update
 
-_STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_wavefront)
+_STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_in_order, vectorize_wavefront)
 
 
 def plan(cx: Context, graph: Graph) -> list[Node]:

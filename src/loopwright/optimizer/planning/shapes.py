@@ -40,7 +40,7 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
     """The cheapest way to run a graph as one kernel; None if it has neither a parallel loop nor a free reduction."""
     heavy, axes = graph.heavy, parallel_axes(graph)
     lanes = costs.lane_count(graph.updates, machine)
-    shares = {update: costs.instances(update) / costs.instances(heavy) for update in graph.updates}
+    shares = {update: costs.runs(update) / costs.runs(heavy) for update in graph.updates}
     scalar = sum(costs.scalar_cost(update) * share for update, share in shares.items())
 
     def cost_of(update: Update, dim: str | None) -> float:
