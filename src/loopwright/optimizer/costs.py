@@ -9,15 +9,16 @@ from weakref import WeakKeyDictionary
 
 import islpy as isl
 
-from loopwright.analysis.polyhedra import integer
+from loopwright.analysis.linear import Linear
+from loopwright.analysis.polyhedra import integer, make_set, value_range
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import DYNAMIC, INDEX, ComplexType, Type, bit_width, byte_size
+from loopwright.ir.types import INDEX, ComplexType, Type, bit_width, byte_size
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, nodes
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.program import Update
 from loopwright.transforms.widen import is_lane_type
 
-GUESSED_EXTENTS = (65536, 1024, 160, 48)  # of a loop with dynamic bounds, by the rank of an array that it indexes
+UNKNOWN_EXTENT = 1024
 RARELY = 1 / 32
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
@@ -26,7 +27,8 @@ LANE_BY_LANE_COST = 2.5  # per element
 _SLOW_OPS = {"divf": 10, "sqrt": 14, "rsqrt": 24, "remf": 100}
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 _SIMPLE_MATH = ("absf", "absi", "ceil", "floor", "round", "roundeven", "trunc", "copysign", "fma", "ctlz", "ctpop")
-_EXTENTS: WeakKeyDictionary[Update, dict[str, int | None]] = WeakKeyDictionary()
+_STATIC_EXTENTS: WeakKeyDictionary[Update, dict[str, int | None]] = WeakKeyDictionary()
+_LIKELY_EXTENTS: WeakKeyDictionary[Update, dict[str, int | None]] = WeakKeyDictionary()
 
 
 class Stride(Enum):
@@ -56,30 +58,36 @@ def is_contiguous(element: Element, name: str) -> bool:
     return stride(element, name) in (Stride.UNIT, Stride.REVERSED)
 
 
+def _spans(update: Update, domain: isl.Set) -> dict[str, int | None]:
+    gaps = isl.Map.from_domain_and_range(domain, domain).deltas()
+    spans = (integer(gaps.dim_max_val(position)) for position in range(len(update.dims)))
+    return {dim: None if span is None else span + 1 for dim, span in zip(update.dims, spans)}
+
+
 def static_extents(update: Update) -> dict[str, int | None]:
     """For each dim, the most values that it takes while the parameters stay fixed; None if there is no limit."""
-    if update not in _EXTENTS:
-        gaps = isl.Map.from_domain_and_range(update.domain, update.domain).deltas()
-        spans = (integer(gaps.dim_max_val(position)) for position in range(len(update.dims)))
-        _EXTENTS[update] = {dim: None if span is None else span + 1 for dim, span in zip(update.dims, spans)}
-    return _EXTENTS[update]
+    if update not in _STATIC_EXTENTS:
+        _STATIC_EXTENTS[update] = _spans(update, update.domain)
+    return _STATIC_EXTENTS[update]
 
 
 def extent(update: Update, dim: str) -> int:
     if (size := static_extents(update)[dim]) is not None:
         return size
-    nested = len(update.time) > 3
-    guesses = [
-        max(size, 1) if size != DYNAMIC else GUESSED_EXTENTS[min(max(len(access.array.shape) - 1, nested), 3)]
-        for access in update.accesses
-        for index, size in zip(access.subscripts, access.array.shape)
-        if dim in index.variables
-    ]
-    return min(guesses, default=GUESSED_EXTENTS[nested])
+    if update not in _LIKELY_EXTENTS:
+        _LIKELY_EXTENTS[update] = _spans(update, make_set(update.dims, [*update.constraints, *update.hints]))
+    return _LIKELY_EXTENTS[update][dim] or UNKNOWN_EXTENT
 
 
 def instances(update: Update, dims: Iterable[str] | None = None) -> int:
     return prod(extent(update, dim) for dim in (update.dims if dims is None else dims))
+
+
+def _reach(update: Update, index: Linear) -> int:
+    least, most = value_range(update.constraints, index) if index.floors else (None, None)
+    if least is not None and most is not None:
+        return most - least + 1
+    return 1 + sum(max(abs(index[dim]), 1) * (extent(update, dim) - 1) for dim in update.dims if index.uses([dim]))
 
 
 def element_count(update: Update, element: Element) -> int:
@@ -87,7 +95,7 @@ def element_count(update: Update, element: Element) -> int:
     dims = [dim for dim in update.dims if dim in element.variables]
     if element.affine is None:
         return instances(update, dims)
-    box = prod(1 + sum(abs(index[dim]) * (extent(update, dim) - 1) for dim in dims) for index in element.affine)
+    box = prod(_reach(update, index) for index in element.affine)
     return min(box, instances(update, dims))
 
 

@@ -31,7 +31,9 @@ class Update(Statement):
         time: Sequence[Linear],
         assignments: Sequence[Assignment],
         origin: Op,
+        hints: tuple[Linear, ...] = (),
     ) -> None:
+        self.hints = hints  # constraints that probably hold of the parameters
         self.assignments, self.origin = assignments, origin  # the origin is the outermost loop, for remarks
         self.targets = [target for target, _ in assignments]
         self.inputs = [expr for target, value in assignments for expr in (value, *target.operands)]
@@ -83,6 +85,7 @@ class Update(Statement):
             self.time if time is None else time,
             self.assignments if assignments is None else assignments,
             self.origin,
+            self.hints,
         )
 
     def where(self, *constraints: Linear) -> Update:
@@ -96,6 +99,7 @@ class Update(Statement):
             [moment.substitute(values) for moment in self.time],
             self._rewritten(values, None),
             self.origin,
+            self.hints,
         )
 
     def replaced(self, change: Callable[[Expr], Expr | None]) -> Update:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 
 from loopwright.analysis.indexing import Indexing
 from loopwright.analysis.legality import Oracle
@@ -18,14 +17,16 @@ from loopwright.ir.effects import is_pure
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.traits import Traits
-from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
+from loopwright.ir.types import MemRefType
 from loopwright.optimizer import costs
 from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
 from loopwright.optimizer.emission.loops import emit
 from loopwright.optimizer.expressions import Index, elements_in
+from loopwright.optimizer.lifting.accumulators import accumulate_in_place
 from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
+from loopwright.optimizer.lifting.sizes import with_likely_sizes
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.opaque import parallelize_opaque
@@ -33,9 +34,9 @@ from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.hoisting import hoist_packing
 from loopwright.optimizer.planning.planner import plan
-from loopwright.optimizer.planning.storage import Unbounded, place_scratch
+from loopwright.optimizer.planning.storage import Unbounded, place_scratch, require_modest
 from loopwright.optimizer.planning.threads import assign_threads
-from loopwright.optimizer.program import Allocation, Node, Update, nests_in, paths
+from loopwright.optimizer.program import Node, Update, nests_in, paths
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
 LONGEST_RUN = 24  # loop nests
@@ -124,7 +125,8 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
 
 def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
-    updates = substitute_temporaries(expand_arrays(lifter.updates, kept, machine.l2), kept, remarks)
+    updates = expand_arrays(with_likely_sizes(lifter.updates), kept, machine.l2)
+    updates = accumulate_in_place(substitute_temporaries(updates, kept, remarks), kept)
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
 
@@ -169,21 +171,6 @@ def _too_much(run: Sequence[Op], why: str) -> Unsupported:
     return failure
 
 
-def _check_size(scratch: Sequence[Allocation], lifter: Lifter, machine: Machine) -> None:
-    """Scratch may take twice what the program's own arrays do, counting a dynamic size as a large one."""
-
-    def size(shape: Sequence[int], element_bytes: int) -> int:
-        return prod(1 << 14 if extent == DYNAMIC else extent for extent in shape) * element_bytes
-
-    types = [key.type for key in lifter.arrays if isinstance(key, Value) and isinstance(key.type, MemRefType)]
-    shapes = [
-        [DYNAMIC if any(s.terms for s in options) else options[0].constant for options in a.sizes] for a in scratch
-    ]
-    needed = sum(size(shape, byte_size(a.array.element)) for shape, a in zip(shapes, scratch))
-    if needed > max(2 * sum(size(type.shape, byte_size(type.element)) for type in types), machine.l2):
-        raise Unbounded
-
-
 def _stack(op: Op) -> Builder:
     """The start of the nearest function or parallel loop: what is allocated there belongs to one thread."""
     block = op.block
@@ -207,7 +194,7 @@ def _replace(
     outputs = lifter.outputs
     scratch = place_scratch(body, list(outputs.values()))
     scratch = [allocation for allocation in scratch if allocation.array not in outputs.values()]
-    _check_size([*scratch, *(a for nest in nests_in(body) for a in nest.scratch)], lifter, machine)
+    require_modest(body, scratch, machine.l2)
 
     # Everything goes into blocks of its own first, so that running out of budget leaves the program as it was.
     stack, optimized = Block(), Block()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from loopwright.analysis.indexing import Indexing
 from loopwright.analysis.linear import Linear
@@ -62,15 +63,14 @@ def _is_reduction(loop: Loop, stores: Iterable[Access]) -> bool:
 
 def is_tiny_reduction(loop: Loop, indexing: Indexing) -> bool:
     """Whether `loop` and all loops in it are short reductions, and not just the inner part of a long one."""
-    copies, stores = 1, _stores(loop)
-    for inner in loop.find(Loop):
-        trips = _tiny_trips(inner, indexing)
-        if trips is None or not _is_reduction(inner, stores):
+    copies, loops = 1, []
+    for inner in (op for op in loop.walk() if isinstance(op, Loop)):
+        loops.append(inner)
+        if (copies := copies * (_tiny_trips(inner, indexing) or MOST_COPIES + 1)) > MOST_COPIES or len(loops) > 8:
             return False
-        copies *= trips
-    outer = loop.parent_op
-    while isinstance(outer, Loop) and len(outer.body.without_terminator()) == 1 and _is_reduction(outer, stores):
-        if (trips := _tiny_trips(outer, indexing)) is None:
-            return False
-        copies, outer = copies * trips, outer.parent_op
-    return copies <= MOST_COPIES
+    stores = _stores(loop)
+    for outer in islice(loop.ancestors(), 8):
+        if not isinstance(outer, Loop) or len(outer.body.without_terminator()) > 1 or not _is_reduction(outer, stores):
+            break
+        copies *= _tiny_trips(outer, indexing) or MOST_COPIES + 1
+    return copies <= MOST_COPIES and all(_is_reduction(inner, stores) for inner in loops)

@@ -128,7 +128,7 @@ class Lifter:
                 pending = {target.array for target, _ in self._segment.assignments}
                 if len(parts) > 4 or any(load.array not in self._stable or load.array in pending for load in loads):
                     cell = self._values[value] = self._cell(value, value.op or self._place.origin)
-                    self._segment.assignments.insert(0, (cell, expr))
+                    self._segment.keep(cell, expr)
         for group in self._segment.groups():
             self._clock += 1
             time = (*self._place.time, number(self._clock))

@@ -37,6 +37,11 @@ class Segment:
     def store(self, target: Element, value: Expr) -> None:
         self.assignments = [*(pair for pair in self.assignments if pair[0] is not target), (target, value)]
 
+    def keep(self, cell: Element, value: Expr) -> None:
+        """Save a value for later code. One that is stored anyway is saved after that, so that it can be read back."""
+        stored = isinstance(value, Apply) and any(value is other for _, other in self.assignments)
+        self.assignments.insert(len(self.assignments) if stored else 0, (cell, value))
+
     def groups(self) -> list[list[Assignment]]:
         """The stores, cut wherever the later ones can do without the work and the old values of the earlier ones."""
         groups, rest, size = [], self.assignments, 1

@@ -90,7 +90,10 @@ def _expand(
         saved = [(target, rename(target) or target) for target in targets]
         renamed[update] = [
             new.changed(time=[*update.time, number(0)]) if finals else new,
-            *(Update(update.dims, final, [*update.time, number(1)], saved, update.origin) for final in finals),
+            *(
+                Update(update.dims, final, [*update.time, number(1)], saved, update.origin, update.hints)
+                for final in finals
+            ),
         ]
     return renamed
 

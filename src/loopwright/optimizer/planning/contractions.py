@@ -145,7 +145,7 @@ def _pack(
         buffer = table[expr] = Element(Array(expr.type, heavy.origin), [*first, *map(variable, steps), *last])
         dims = [*(first[0].variables if place else ()), *steps, *(dim for dim in heavy.dims if dim == along)]
         constraints = [*project(heavy.constraints, hidden), *panel]
-        fills.append(Update(dims, constraints, list(map(variable, dims)), [(buffer, expr)], heavy.origin))
+        fills.append(Update(dims, constraints, list(map(variable, dims)), [(buffer, expr)], heavy.origin, heavy.hints))
     if table:
         frame.figures["packed_operands"] = len(table) + int(str(frame.figures.get("packed_operands", 0)))
         frame.graph = frame.graph.mapped(lambda update: update.replaced(table.get) if update is heavy else update)

@@ -20,6 +20,7 @@ from loopwright.optimizer.program import Node, Update
 Unit = list[Update]
 LONGEST_DELAY = 32
 MOST_MERGED = 12
+WIDEST_STRIP = 128  # rows of a temporary whose other size is dynamic
 
 
 def _written(updates: Sequence[Update]) -> set[Array]:
@@ -92,7 +93,8 @@ def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
     nodes: list[Node] = []
     sizes = costs.footprints(graph.updates)
     large = {array for array, size in sizes.items() if size > cx.machine.l2 // 4}
-    worthwhile = sum(sizes.values()) > cx.machine.l2
+    large |= (unbounded := _unbounded(graph))
+    worthwhile = sum(sizes.values()) > cx.machine.l2 or bool(unbounded)
     while units:
         if worthwhile and (overlapped := overlapped_tiles(cx, graph, units)):
             count, planned = overlapped
@@ -103,6 +105,17 @@ def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
         nodes += planned
         units = units[count:]
     return nodes
+
+
+def _unbounded(graph: Graph) -> set[Array]:
+    """The temporaries that we added and that grow with two dynamic sizes: they may outgrow every argument."""
+    return {
+        target.array
+        for update in graph.updates
+        for target in update.targets
+        if target.array in graph.private and not target.array.shape
+        if sum(size is None and dim in target.variables for dim, size in costs.static_extents(update).items()) > 1
+    }
 
 
 def _row_dims(unit: Unit) -> list[str]:
@@ -147,9 +160,8 @@ def _keeps_its_reuse(cx: Context, graph: Graph, unit: Unit, axis: Axis) -> bool:
         return costs.footprint(unit) < cx.machine.l1
     again = [access for access in heavy.accesses if dim not in access.variables]
     if sum(costs.element_count(heavy, access) for access in again) * 8 > cx.machine.l2:
-        return any(
-            array in graph.private and size > 16 * cx.machine.l2 for array, size in costs.footprints(unit).items()
-        )
+        sizes = (size for array, size in costs.footprints(unit).items() if array in graph.private)
+        return bool(_unbounded(graph) & _touched(unit)) or any(size > 16 * cx.machine.l2 for size in sizes)
     return not any(costs.is_contiguous(access, dim) and len(access.subscripts) > 1 for access in heavy.targets)
 
 
@@ -177,11 +189,14 @@ def tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> i
             elif dim in (shape.jam, *shape.inner):
                 block = lcm(block, 4)
     rows = max(1, cx.machine.l2 // 4 // max(row_bytes, 1) // block) * block
+    if _unbounded(graph):
+        return min(rows, ceil(WIDEST_STRIP / block) * block)
     return min(rows, ceil(count / graph.threads / block) * block)
 
 
 def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
-    if group.axis is not None and (size := tile_size(cx, graph, group.units, group.axis)) < axis_extent(group.axis):
+    size = tile_size(cx, graph, group.units, group.axis) if group.axis else 0
+    if group.axis and (size < axis_extent(group.axis) or _unbounded(graph)):
         cx.remarks.passed(
             "fuse", graph.heavy.origin, "its data is used again while in the cache", nests=len(group.units), tile=size
         )

@@ -152,4 +152,7 @@ def _copies(
     coordinates = list(map(variable, dims))
     ends = Element(layout.copy, coordinates), Element(layout.array, layout.backward(coordinates))
     assignment = ends if filling else (ends[1], ends[0])
-    return [Update(dims, constraints_of(part, dims), coordinates, [assignment], strip.heavy.origin) for part in parts]
+    return [
+        Update(dims, constraints_of(part, dims), coordinates, [assignment], strip.heavy.origin, strip.heavy.hints)
+        for part in parts
+    ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from loopwright.analysis.linear import number
+from loopwright.analysis.linear import number, variable
 from loopwright.optimizer.planning.axes import align, dim_of, is_forward, is_parallel
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph
@@ -41,7 +41,13 @@ def peel(cx: Context, graph: Graph, inner: Callable[[Graph], list[Node]]) -> lis
         return [node for key in sorted(groups) for node in inner(graph.part(groups[key]))]
     nest, rest = cx.loop(graph, axis, independent=bool(is_parallel(graph.dependences, axis)))
     zeros = [number(0)] * (position + 1)  # the loop has taken this coordinate, and those before it were equal
-    nest.body = inner(rest.mapped(lambda update: update.changed(time=[*zeros, *update.time[position + 1 :]])))
+
+    def remaining(update: Update) -> Update:
+        later = update.time[position + 1 :]
+        unordered = [variable(dim) for dim in update.dims if not any(moment.uses([dim]) for moment in later)]
+        return update.changed(time=[*zeros, *later, *unordered])  # a dim that only an equality pins still needs a loop
+
+    nest.body = inner(rest.mapped(remaining))
     return [nest]
 
 

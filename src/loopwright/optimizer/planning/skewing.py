@@ -8,6 +8,7 @@ from math import ceil, prod
 
 from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.ordering import keeps_order, keeps_together, left_open
+from loopwright.analysis.polyhedra import value_range
 from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
 from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, least_distances, shifted, tile_start
@@ -58,6 +59,12 @@ class _Tiling:
         return start
 
 
+def _alternates(update: Update, index: Linear) -> bool:
+    """Whether a subscript only picks one of a few buffers."""
+    least, most = value_range(update.constraints, index)
+    return least is not None and most is not None and most - least < 4
+
+
 def _first(axis: Axis) -> int:
     return tile_start(axis, "tile", 0).constant
 
@@ -66,9 +73,10 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
     """Take several steps of an outer loop on one piece of the data, so that it stays in one core's cache."""
     heavy, time, threads = graph.heavy, outermost(graph), graph.threads
     step = time and dim_of(heavy, time[heavy])
-    if not time or not step or any(index and index[step] for index in heavy.targets[0].linear):
+    indices = [index for index in heavy.targets[0].linear if index]
+    if not time or not step or not all(_alternates(heavy, index) for index in indices if index[step]):
         return None
-    space = list(dict.fromkeys(dim for index in heavy.targets[0].linear if index for dim in heavy.dims if index[dim]))
+    space = list(dict.fromkeys(dim for index in indices for dim in heavy.dims if index[dim] and dim != step))
     total = costs.footprint(graph.updates)
     if len(space) != len(heavy.dims) - 1 or not space or costs.extent(heavy, step) < 4:
         return None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from math import prod
 
 from loopwright.analysis.linear import Linear, equal, number, variable, within
 from loopwright.analysis.polyhedra import project, value_range
@@ -10,9 +12,10 @@ from loopwright.analysis.polyhedral import Statement
 from loopwright.ir.types import byte_size
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
-from loopwright.optimizer.program import Allocation, Nest, Node, Update, reads_only_own_writes
+from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, reads_only_own_writes
 
 _PLACE = "place"
+STRIP_BYTES = 4096  # per element of one dynamic size: a strip of rows, which is taken to be small
 Use = tuple[tuple[Nest, ...], tuple[int, ...], Update]
 """An update, with the loops around it and its position in each of their bodies."""
 
@@ -35,6 +38,37 @@ def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocat
         allocation = _allocation(array, users, shared)
         (shared[-1].scratch if shared else outermost).append(allocation)
     return outermost
+
+
+def require_modest(body: Sequence[Node], outermost: Sequence[Allocation], allowance: int) -> None:
+    """New scratch may take twice what the program's own arrays do, whatever the dynamic sizes are, or the allowance."""
+    users: dict[Array, list[Use]] = {}
+    for use in _uses(body, (), ()):
+        for access in use[2].accesses:
+            if access.array.shape and all(a.affine is not None for a in use[2].accesses if a.array is access.array):
+                users.setdefault(access.array, []).append(use)
+    added = [a for a in (*outermost, *(a for nest in nests_in(body) for a in nest.scratch)) if not a.array.shape]
+    if sum(size for size, growth in map(_measure, added) if not growth) <= allowance and not any(
+        len(growth) > 1 or (growth and size > STRIP_BYTES) for size, growth in map(_measure, added)
+    ):
+        return
+    own = [_measure(_allocation(array, uses[:2], ())) for array, uses in users.items()]
+    load = 0.0
+    for size, growth in map(_measure, added):
+        peers = sum(other for other, factors in own if Counter(factors) == Counter(growth))
+        if not any(Counter(factors) > Counter(growth) for _, factors in own) and (
+            len(growth) != 1 or size > STRIP_BYTES
+        ):
+            load += size / max(peers, 1 if growth else allowance)
+    if load > 2:
+        raise Unbounded
+
+
+def _measure(allocation: Allocation) -> tuple[int, list[str]]:
+    """A size as so many bytes times some parameters."""
+    sizes = [options[0] for options in allocation.sizes]
+    fixed = prod(max(size.terms.values()) if size.terms else size.constant for size in sizes)
+    return fixed * byte_size(allocation.array.element), [" ".join(size.variables) for size in sizes if size.terms]
 
 
 def _uses(body: Sequence[Node], loops: tuple[Nest, ...], positions: tuple[int, ...]) -> Iterator[Use]:
