@@ -4,13 +4,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test fuzz lint docs clean
 
 demo: $(READY)
 	$(BIN)/loopwright bench examples/matmul.mlir
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+fuzz: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m fuzz passes --count 100000
+	PYTHONPATH=tests $(BIN)/python -m fuzz native --count 10000
 
 lint: $(READY)
 	$(BIN)/ruff check .

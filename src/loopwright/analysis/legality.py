@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from loopwright.analysis.linear import Linear
 from loopwright.analysis.memory import Memory
-from loopwright.analysis.verdicts import Legal, Unknown, Verdict
+from loopwright.analysis.verdicts import Legal, Unknown, Verdict, Violated
 from loopwright.ir.core import Op
 from loopwright.ir.interfaces import Loop
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from loopwright.analysis.polyhedral import Dependence, Statement
 
 Order = Callable[["Statement"], Sequence[Linear]]
+_STORE_FOR = {"affine.load": "affine.store", "memref.load": "memref.store"}
 
 
 class Oracle:
@@ -136,6 +137,8 @@ class Oracle:
         It must not conflict with the rest of the body, except that later ops may read what it writes, and it
         must not read what it writes itself.
         """
+        if store := _earlier_store_to_same_place(op):
+            return Violated(store, op, (), ())
         rest = [other for other in loop.body if other is not op]
         if not self._share_memory([op], [*rest, op]):
             return Legal()
@@ -161,6 +164,19 @@ class Oracle:
             for ops in (first, second)
         )
         return any(self.memory.may_alias(a, b) for a, writes in mine for b, also in theirs if writes or also)
+
+
+def _earlier_store_to_same_place(load: Op) -> Op | None:
+    """The commonest obstacle to hoisting, which needs no model: it is how fused loops hand a value over."""
+    if load.name not in _STORE_FOR:
+        return None
+    other = load.prev
+    while other is not None:
+        is_store = other.name == _STORE_FOR[load.name]
+        if is_store and other.operands[1:] == load.operands and other.attrs.get("map") == load.attrs.get("map"):
+            return other
+        other = other.prev
+    return None
 
 
 def _none(dependences: Iterable[Dependence]) -> Verdict:

@@ -108,6 +108,8 @@ class Stager:
         if window.is_empty:
             return Unknown(first, "never runs")
         by_dma = self.dma and window.is_inside
+        if by_dma and striding(window) and self.spaces.fast <= self.spaces.slow:
+            by_dma = False  # a transfer's stride applies to its end in the lower space, which has to be the slow one
         if by_dma and striding(window) is None:
             return Unknown(first, "is to a window that one transfer with one constant stride cannot describe")
         if not by_dma and not window.trim():
