@@ -97,6 +97,9 @@ def split_residues(update: Update) -> list[Update]:
     if len(divisors) != 1 or (divisor := divisors.pop()) > LARGEST_DIVISOR:
         return [update]
     dim = update.dims[-1]
-    if any(dim not in target.variables or any(read.array is target.array and read is not target for read in update.reads) for target in update.targets):
+    if any(
+        dim not in target.variables or any(read.array is target.array and read is not target for read in update.reads)
+        for target in update.targets
+    ):
         return [update]  # it is sequential anyway
     return [update.substituted({dim: variable(dim) * divisor + residue}, [dim]) for residue in range(divisor)]

@@ -127,7 +127,7 @@ def _stream(frame: Frame, nest: Nest, updates: Sequence[Update]) -> Nest:
     """Make `nest` an innermost vector loop."""
     lanes = frame.shape.lanes
     if lanes > 1:
-        nest.lanes, nest.width = lanes, lanes * copies(frame.graph, 2 if nest.trips > 4 * lanes else 1)
+        nest.lanes, nest.width = lanes, lanes * copies(frame.graph, 4 if nest.trips > 4 * lanes else 1)
         stores = [t for update in updates for t in update.targets if stride(t, nest.counter) is Stride.UNIT]
         if stores and nest.trips >= SHORTEST_ALIGNED_ROW * lanes and not stores[0].array.is_scratch:
             nest.aligned = stores[0] if stores[0].affine is not None else None
@@ -174,7 +174,7 @@ def _elementwise(frame: Frame) -> list[Node]:
     body = frame.body(lane)
     _stream(frame, lane, list(updates_in(body)))
     if shape.jam and shape.lanes > 1:
-        lane.width = shape.lanes
+        lane.width = min(lane.width, shape.lanes * (2 if frame.cx.machine.registers > 16 else 1))
     return stack([*outer, lane], body)
 
 

@@ -10,7 +10,7 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.program import Nest, Node, updates_in
 
 LEAST_WORK = 4 * costs.SLOTS_PER_MICROSECOND  # in one thread's piece; a fork and join take about a microsecond
-LEAST_TOTAL_WORK = 25 * costs.SLOTS_PER_MICROSECOND  # waking a sleeping thread takes longer
+LEAST_TOTAL_WORK = 10 * costs.SLOTS_PER_MICROSECOND  # waking a sleeping thread takes longer
 LONG_WORK = 300 * costs.SLOTS_PER_MICROSECOND  # from here on, balance matters more than who touched the data last
 
 
@@ -42,7 +42,7 @@ def _choose(node: Node, threads: int, once: bool) -> list[Nest]:
             return inner
     if not usable:
         return []
-    node.chunks = 16 * threads if once or (total > LONG_WORK and not node.guessed) else threads
+    node.chunks = 16 * threads if once or blocks <= threads or (total > LONG_WORK and not node.guessed) else threads
     node.grain = ceil(node.trips * LEAST_WORK / total)
     if node.guessed:  # the other sizes may be small as well
         node.grain = max(node.grain, node.trips // 64)
