@@ -188,7 +188,7 @@ def tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> i
                 block = lcm(block, 1 if batch or others >= 96 else 96)
             elif dim in (shape.jam, *shape.inner):
                 block = lcm(block, 4)
-    rows = max(1, cx.machine.l2 // 4 // max(row_bytes, 1) // block) * block
+    rows = max(1, cx.machine.l2 // 8 // max(row_bytes, 1) // block) * block
     if _unbounded(graph):
         return min(rows, ceil(WIDEST_STRIP / block) * block)
     return min(rows, ceil(count / graph.threads / block) * block)

@@ -119,7 +119,7 @@ def _streams(cx: Context, graph: Graph, shape: Shape) -> bool:
         and any(costs.is_contiguous(access, shape.lane) for access in once)
         and not any(awkward(graph, shape))
         and not any(access.array in graph.local for access in once)
-        and costs.footprint(graph.updates) > cx.machine.l2 // 4
+        and costs.footprint(graph.updates) * (graph.repeats if len(graph.updates) == 1 else 1) > cx.machine.l2 // 4
     )
 
 
