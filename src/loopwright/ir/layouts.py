@@ -66,7 +66,7 @@ def _linear_terms(expr: AffineExpr, rank: int) -> list[int] | None:
         elif expr.kind == ADD:
             stack += [(expr.lhs, factor), (expr.rhs, factor)]
         elif expr.kind == MUL:
-            scale, scaled = (expr.lhs, expr.rhs) if _has_dims(expr.rhs) else (expr.rhs, expr.lhs)
+            scale, scaled = (expr.rhs, expr.lhs) if expr.rhs.is_symbolic else (expr.lhs, expr.rhs)
             stack.append((scaled, times(factor, _coefficient(scale))))
         else:
             return None
@@ -75,10 +75,6 @@ def _linear_terms(expr: AffineExpr, rank: int) -> list[int] | None:
 
 def _coefficient(expr: AffineExpr) -> int:
     return expr.value if isinstance(expr, Const) else DYNAMIC
-
-
-def _has_dims(expr: AffineExpr) -> bool:
-    return isinstance(expr, Dim) or (isinstance(expr, Binary) and (_has_dims(expr.lhs) or _has_dims(expr.rhs)))
 
 
 def strided_map(strides: Sequence[int], offset: int) -> AffineMap:

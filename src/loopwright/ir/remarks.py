@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from loopwright.ir.core import Op
 from loopwright.ir.locations import Location
+
+T = TypeVar("T")
 
 
 class Remark:
@@ -46,3 +51,13 @@ class Remarks(list[Remark]):
 
     def analysis(self, name: str, op: Op, reason: object, **figures: object) -> None:
         self.append(Remark("analysis", self.category, name, op, reason, figures))
+
+    def attempt(
+        self, name: str, op: Op, transform: Callable[[], T], reason: str, *, otherwise: str = "", **figures: object
+    ) -> T:
+        """Run a transform, which may erase `op`, and record how it went. A false outcome is why it declined."""
+        remark = Remark("passed", self.category, name, op, reason, figures)
+        if not (outcome := transform()):
+            remark.kind, remark.reason = "missed", otherwise or outcome
+        self.append(remark)
+        return outcome

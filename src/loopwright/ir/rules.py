@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
+from loopwright.ir.remarks import Remarks
 
 Outcome = Value | Sequence[Value] | bool | None
 """The values that replace the op's results; True if the rule made its own edits; None or False if none."""
@@ -34,6 +35,22 @@ class RuleSet:
         if kind not in self._by_kind:
             self._by_kind[kind] = [rule for kinds, rule in self._rules if issubclass(kind, kinds)]
         return self._by_kind[kind]
+
+    def reporting(self, remarks: Remarks, name: str, reason: Callable[[Op], str]) -> RuleSet:
+        """The same rules, leaving a remark on each op that they rewrite. None of them may erase the op itself."""
+
+        def reported(rule: Rule) -> Rule:
+            def apply(op: Op, build: Builder) -> Outcome:
+                outcome = rule(op, build)
+                if outcome is not None and outcome is not False:
+                    remarks.passed(name, op, reason(op))
+                return outcome
+
+            return apply
+
+        rules = RuleSet()
+        rules._rules = [(kinds, reported(rule)) for kinds, rule in self._rules]
+        return rules
 
 
 canonical = RuleSet()

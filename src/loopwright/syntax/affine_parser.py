@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from loopwright.ir import limits
-from loopwright.ir.affine import AffineExpr, AffineMap, Binary, Const, Dim, IntegerSet, Sym, combine
+from loopwright.ir.affine import AffineExpr, AffineMap, Const, Dim, IntegerSet, Sym, combine
 from loopwright.ir.diagnostics import ParseError
 from loopwright.syntax.lexer import Lexer
 from loopwright.syntax.scopes import Use
@@ -46,10 +46,6 @@ def parse_subscripts(lexer: Lexer, operand: Callable[[], Use], opener: str) -> t
     reader = _Expressions(lexer, operand)
     results = lexer.delimited(opener, reader.expression, " in affine map") if opener else [reader.expression()]
     return AffineMap(len(reader.dims), len(reader.symbols), results), reader.dims + reader.symbols
-
-
-def _has_dims(expr: AffineExpr) -> bool:
-    return _has_dims(expr.rhs) or _has_dims(expr.lhs) if isinstance(expr, Binary) else isinstance(expr, Dim)
 
 
 class _Expressions:
@@ -100,7 +96,7 @@ class _Expressions:
         while lexer.token in _TIGHT:
             offset, operator = lexer.offset, lexer.advance()
             factor, factor_height = self._atom(depth, follows_operator=True)
-            if _has_dims(factor) and (operator != "*" or _has_dims(product)):
+            if not factor.is_symbolic and (operator != "*" or not product.is_symbolic):
                 which = "at least one of the multiply operands" if operator == "*" else f"right operand of {operator}"
                 message = f"non-affine expression: {which} has to be either a constant or symbolic"
                 raise lexer.plain_error(message, offset)

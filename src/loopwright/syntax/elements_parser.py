@@ -294,7 +294,9 @@ def _array_element(parser: AttributeParser, type: IntegerType | FloatType) -> in
         return int(parser.advance() == "true")
     if not parser.at_integer:
         raise parser.plain_error("expected integer literal")
+    if type is I1:
+        raise parser.plain_error("expected 'true' or 'false' values for i1 type")
     value = numbers.integer_value(parser, sign + parser.advance(), type, offset)
     if value is None:
         raise parser.plain_error("integer constant out of range", offset)
-    return (unsigned if type is I1 or numbers.is_unsigned(type) else signed)(value, type.width)
+    return (unsigned if numbers.is_unsigned(type) else signed)(value, type.width)

@@ -253,6 +253,8 @@ class TypeParser(DialectParser):
         if self.token not in (",", ">"):
             raise self.missing("expected ',' or '>' in memref type")
         while self.accept(","):
+            if self.token == ">" and layout is space is None:
+                raise self.missing("expected list element")
             attribute = self.attribute()
             if not isinstance(attribute, (AffineMap, StridedLayout)):
                 if space is not None:

@@ -106,7 +106,9 @@ def _merge(group: list[Block], remarks: Remarks) -> None:
     """Keep the first block, and send the predecessors of all to it."""
     leader = group[0]
     columns = _differing_columns(group)
-    remarks.passed("merge-blocks", leader.terminator, blocks=len(group), new_arguments=len(columns))
+    remarks.passed(
+        "merge-blocks", leader.terminator, "they differ only in operands", blocks=len(group), new_arguments=len(columns)
+    )
     arguments = {column: leader.add_arg(column[0].type, column[0].loc) for column in columns}
     for (op, position), column in list(zip(_outside_uses(leader), zip(*map(_outside_values, group)))):
         if column in arguments:

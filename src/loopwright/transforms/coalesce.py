@@ -39,7 +39,9 @@ def coalesce(loop: Counted, remarks: Remarks) -> bool:
         if start > 0:
             remarks.missed("coalesce", nest[start - 1], reason)
         if end - start > 1:
-            remarks.passed("coalesce", nest[start], loops=end - start)
+            remarks.passed(
+                "coalesce", nest[start], "the inner bounds do not depend on the outer counters", loops=end - start
+            )
             _coalesce_band(nest[start:end])
             changed = True
         end = start

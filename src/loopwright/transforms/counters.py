@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loopwright.dialects import arith, scf
+from loopwright.dialects.arith import integers
 from loopwright.dialects.scf.bodies import read_constant
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
@@ -16,8 +17,7 @@ def constant_of(value: Value, loop: scf.For) -> int | None:
 
 def fits(number: int, loop: scf.For) -> bool:
     """Whether the loop's counter can hold `number`."""
-    width = bit_width(loop.step.type)
-    return 0 <= number < 1 << width if loop.unsigned_cmp else -(1 << width - 1) <= number < 1 << width - 1
+    return integers.fits(number, bit_width(loop.step.type), not loop.unsigned_cmp)
 
 
 def is_plain(loop: scf.For) -> bool:

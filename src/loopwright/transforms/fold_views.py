@@ -7,6 +7,7 @@ from typing import Any
 
 from loopwright.analysis.indexing import apply_map
 from loopwright.analysis.linear import Linear, number, variable
+from loopwright.analysis.verdicts import describe
 from loopwright.dialects import affine, memref, vector
 from loopwright.dialects.affine.operands import Inputs
 from loopwright.dialects.affine.validity import is_top_level
@@ -17,55 +18,73 @@ from loopwright.dialects.memref.rules import metadata_from_type
 from loopwright.dialects.memref.slices import overrun, select_dimensions
 from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.builder import Builder
-from loopwright.ir.core import Value
+from loopwright.ir.core import Op, Value
 from loopwright.ir.interfaces import Access, Bound, View
 from loopwright.ir.layouts import has_unit_stride, plus
+from loopwright.ir.remarks import Remarks
 from loopwright.ir.rules import RuleSet
 from loopwright.ir.types import DYNAMIC, VectorType
+from loopwright.transforms.greedy import apply_rules
 
 plain_accesses, affine_accesses = RuleSet(), RuleSet()
-for rules in (plain_accesses, affine_accesses):
-    rules.rule(memref.ExtractStridedMetadata)(metadata_from_type)
+plain_accesses.rule(memref.ExtractStridedMetadata)(metadata_from_type)
+affine_accesses.rule(memref.ExtractStridedMetadata)(metadata_from_type)
 _FOLDED = (memref.SubView, memref.ExpandShape, memref.CollapseShape)
 
 
-@plain_accesses.rule(memref.Load, memref.Store, vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore)
-def access_through_view(op: Access, build: Builder) -> bool:
-    """view(x)[i] -> x[the view's map of i]"""
-    view = op.buffer.op
-    if not isinstance(view, _FOLDED) or not _keeps_block(op, view):
-        return False
-    _redirect(op, view, build)
-    return True
+def fold_views(root: Op, rules: RuleSet, remarks: Remarks) -> None:
+    """Apply `plain_accesses` or `affine_accesses`, and say why each access that still uses a view does."""
+    apply_rules(root, rules.reporting(remarks, "fold-view", _why_folded))
+    for op in root.find(Access):
+        if rules.for_kind(type(op)) and isinstance(view := op.buffer.op, _FOLDED) and (reason := _obstacle(op, view)):
+            remarks.missed("fold-view", op, reason)
 
 
-@plain_accesses.rule(vector.Transfer)
-def transfer_through_view(op: vector.Transfer, build: Builder) -> bool:
-    """The same for a transfer, unless it relies on the edges of the view."""
-    view, axes = op.buffer.op, op.axes
-    if not isinstance(view, _FOLDED) or not op.stays_inside:
-        return False
-    moving = sorted(axis for axis in axes if axis is not None)
-    behind = _dimensions_behind(view, moving)
-    if behind is None:
-        return False
-    results = [Const(0) if axis is None else Dim(behind[moving.index(axis)]) for axis in axes]
-    op.permutation_map = AffineMap(ranked(view.operands[0]).rank, 0, results)
-    _redirect(op, view, build)
-    return True
+def _why_folded(op: Op) -> str:
+    if isinstance(op, Access):
+        return "its subscripts can take in the view's map"
+    return "both subviews have unit strides" if isinstance(op, memref.SubView) else "the buffer's type tells it"
 
 
 @affine_accesses.rule(affine.AffineAccess)
-def affine_access_through_view(op: affine.AffineAccess, build: Builder) -> bool:
-    """The same for an affine access, if the view's operands may stand in a map."""
+@plain_accesses.rule(memref.Load, memref.Store)
+@plain_accesses.rule(vector.Load, vector.Store, vector.MaskedLoad, vector.MaskedStore, vector.Transfer)
+def access_through_view(op: Access, build: Builder) -> bool:
+    """view(x)[i] -> x[the view's map of i]"""
     view = op.buffer.op
-    symbols = (view.source_subscripts() or (None, ()))[1] if isinstance(view, _FOLDED) else ()
+    if not isinstance(view, _FOLDED) or _obstacle(op, view):
+        return False
+    if isinstance(op, vector.Transfer) and (permutation := _permutation_behind(op, view)):
+        op.permutation_map = permutation
+    _redirect(op, view, build)
+    return True
+
+
+def _obstacle(op: Access, view: View) -> str | None:
+    if isinstance(op, vector.Transfer) and not op.stays_inside:
+        return f"it may rely on the edges of {describe(view)}"
+    if isinstance(op, affine.AffineAccess) and not _is_affine(view):
+        return f"the operands or sizes of {describe(view)} cannot stand in an affine map"
+    if not (_permutation_behind(op, view) if isinstance(op, vector.Transfer) else _keeps_block(op, view)):
+        return f"its lanes are not neighbours in the source of {describe(view)}"
+    return None
+
+
+def _is_affine(view: View) -> bool:
+    symbols = (view.source_subscripts() or (None, ()))[1]
     factors = view.strides if isinstance(view, memref.SubView) else symbols
     if not all(map(affine.is_valid_dim, symbols)) or not all(map(affine.is_valid_symbol, factors)):
         return False
-    if isinstance(view, memref.CollapseShape) and not ranked(view.src).is_static and not is_top_level(view.src):
-        return False
-    return access_through_view(op, build)
+    return not isinstance(view, memref.CollapseShape) or ranked(view.src).is_static or is_top_level(view.src)
+
+
+def _permutation_behind(op: vector.Transfer, view: View) -> AffineMap | None:
+    """The transfer's permutation map in terms of the view's source."""
+    moving = sorted(axis for axis in op.axes if axis is not None)
+    if (behind := _dimensions_behind(view, moving)) is None:
+        return None
+    results = [Const(0) if axis is None else Dim(behind[moving.index(axis)]) for axis in op.axes]
+    return AffineMap(ranked(view.operands[0]).rank, 0, results)
 
 
 def _keeps_block(op: Access, view: View) -> bool:

@@ -14,6 +14,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, OpT, Value
 from loopwright.ir.diagnostics import LimitError
 from loopwright.ir.interfaces import Loop
+from loopwright.ir.remarks import Remarks
 from loopwright.ir.traits import Traits
 
 Counted = affine.For | scf.For
@@ -80,6 +81,12 @@ def move_under(guard: affine.If | scf.If, loop: Counted) -> None:
     guard.then_block.terminator.set_operands(loop.results)
     if guard.else_block is not None:
         guard.else_block.terminator.set_operands(loop.initial_values)
+
+
+def promote_loop(loop: Loop, remarks: Remarks) -> bool:
+    """`promote`, with a remark."""
+    declined = "it is not known to run exactly once, from one start"
+    return remarks.attempt("promote", loop, lambda: promote(loop), "it runs once", otherwise=declined)
 
 
 def promote(loop: Loop) -> bool:

@@ -23,7 +23,7 @@ def tile_parallel(loop: scf.Parallel, sizes: Sequence[int], remarks: Remarks, *,
         remarks.missed("tile", loop, "tiling would regroup its reductions")
         return False
     sizes = [*sizes, *[1] * len(loop.step)][: len(loop.step)]
-    remarks.passed("tile", loop, sizes=sizes)
+    remarks.passed("tile", loop, "its iterations may run in any order", sizes=sizes)
     build = Builder.before(loop)
     zero, factors = build.constant(0), [build.constant(size) for size in sizes]
     spans = [build.value(arith.MulI, step, factor) for step, factor in zip(loop.step, factors)]

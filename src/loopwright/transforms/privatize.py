@@ -10,6 +10,7 @@ from loopwright.analysis.legality import Oracle
 from loopwright.analysis.lifetimes import lifetime
 from loopwright.analysis.verdicts import Obstacle, Unknown
 from loopwright.dialects import affine, memref
+from loopwright.dialects.memref.common import ranked
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.builder import Builder
@@ -114,7 +115,7 @@ def _bytes(shape: Sequence[int], like: MemRefType) -> int | None:
 
 
 def _allocate(type: MemRefType, old: Value, nest: Op, size: int | None) -> Value:
-    """A buffer that is freed if the old one was. One that stands for borrowed memory is never left to leak."""
+    """A buffer that is freed, unless it may replace one that never is: see `plug_leak`."""
     origin, home = old.op, _home(nest, old)
     build = Builder(home, home.first, nest.loc)
     sizes = []
@@ -122,13 +123,33 @@ def _allocate(type: MemRefType, old: Value, nest: Op, size: int | None) -> Value
         assert isinstance(origin, (memref.Alloc, memref.Alloca))
         sizes = [given for given, extent in zip(origin.result_sizes, type.shape) if extent == DYNAMIC]
         build = Builder.after(origin) if origin.block is home else build
-    is_small = size is not None and size <= LARGEST_ON_STACK
-    if isinstance(origin, memref.Alloca) or (is_small and not isinstance(origin, memref.Alloc) and _runs_once(home)):
+    if isinstance(origin, memref.Alloca) or (_suits_stack(size, home) and not isinstance(origin, memref.Alloc)):
         return build.value(memref.Alloca, dynamic_sizes=sizes, memref=type)
     private = build.value(memref.Alloc, dynamic_sizes=sizes, memref=type)
-    if not isinstance(origin, memref.Alloc) or any(isinstance(user, memref.Dealloc) for user in old.users):
+    if not _is_never_freed(old) or home is not old.block or home.terminator.contains(nest):
         build.at(home, None if home.terminator.contains(nest) else home.terminator).op(memref.Dealloc, memref=private)
     return private
+
+
+def plug_leak(private: Value) -> None:
+    """Free a private buffer, or move it to the stack, as it has not come to replace the buffer that it stands for."""
+    origin, home = private.op, private.block
+    if origin is None or origin.parent is None or not _is_never_freed(private):
+        return
+    type, build = ranked(private), Builder.before(origin)
+    if _suits_stack(_bytes(type.shape, type), home):
+        build.replace(origin, [build.value(memref.Alloca, dynamic_sizes=[], memref=type)])
+    else:
+        build.at(home, home.terminator).op(memref.Dealloc, memref=private)
+
+
+def _is_never_freed(buffer: Value) -> bool:
+    """Whether it is a heap buffer that its own function does not plainly free."""
+    return isinstance(buffer.op, memref.Alloc) and not any(isinstance(user, memref.Dealloc) for user in buffer.users)
+
+
+def _suits_stack(size: int | None, home: Block) -> bool:
+    return size is not None and size <= LARGEST_ON_STACK and _runs_once(home)
 
 
 def _home(nest: Op, old: Value) -> Block:

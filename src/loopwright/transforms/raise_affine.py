@@ -12,7 +12,7 @@ from loopwright.ir.affine import AffineExpr, AffineMap, Const
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.interfaces import Bound
-from loopwright.ir.types import INDEX
+from loopwright.transforms.counters import is_plain
 
 _LARGEST_FACTOR = 1 << 40  # beyond it, index arithmetic may well be meant to wrap
 
@@ -84,7 +84,7 @@ def raise_access(op: memref.Load | memref.Store) -> Verdict:
 
 def raise_loop(loop: scf.For) -> Verdict:
     """Replace a loop by an `affine.for`, or say why not and change nothing. Raise the loops around it first."""
-    if loop.step.type is not INDEX or loop.unsigned_cmp:
+    if not is_plain(loop):
         return Unknown(loop, "does not count with a signed index")
     reader = _Reader()
     starts, ends = reader.extremes(loop.lower_bound, is_max=True), reader.extremes(loop.upper_bound, is_max=False)

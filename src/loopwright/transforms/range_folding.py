@@ -25,7 +25,7 @@ def fold_into_range(loop: scf.For, remarks: Remarks) -> None:
         if reason := _obstacle(loop, user, other, [amount, *moved]):
             remarks.missed("fold-range", user, reason)
             return
-        remarks.passed("fold-range", user)
+        remarks.passed("fold-range", user, "it is the only use of the counter, and keeps its order")
         build = Builder.before(loop)
         for position in range(3 if isinstance(user, arith.MulI) else 2):
             operands = [loop.operands[position] if operand is counter else operand for operand in user.operands]

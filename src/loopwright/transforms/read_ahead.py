@@ -40,7 +40,7 @@ def read_ahead(loop: scf.For, distance: int, oracle: Oracle, remarks: Remarks) -
     if not (verdict := oracle.reorder([loop], order)):
         remarks.missed("pipeline", loop, verdict)
         return None
-    remarks.passed("pipeline", loop, reads=len(stages.reads), distance=distance)
+    remarks.passed("pipeline", loop, "its reads may run ahead of the rest", reads=len(stages.reads), distance=distance)
     return stages.expand(range(start, start + loop.trip_count * step, step), distance)
 
 

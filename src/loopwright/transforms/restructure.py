@@ -28,7 +28,7 @@ def to_parallel(loop: scf.Forall, remarks: Remarks) -> scf.Parallel | None:
     if loop.results or not loop.ranges:
         remarks.missed("to-parallel", loop, _SHARES_TENSORS if loop.results else "it has no dimensions")
         return None
-    remarks.passed("to-parallel", loop)
+    remarks.passed("to-parallel", loop, "it shares no tensors")
     build = Builder.before(loop)
     lowers, uppers, steps = _control_values(loop, build)
     parallel = scf.Parallel.build(build, lowers, uppers, steps)
@@ -44,7 +44,7 @@ def to_sequential(loop: scf.Forall | scf.Parallel, remarks: Remarks) -> list[scf
     if isinstance(loop, scf.Forall) and loop.results:
         remarks.missed("serialize", loop, _SHARES_TENSORS)
         return None
-    remarks.passed("serialize", loop, dimensions=len(loop.ranges))
+    remarks.passed("serialize", loop, "its iterations may run in any order", dimensions=len(loop.ranges))
     build, carried = Builder.before(loop), loop.initial_values
     nest: list[scf.For] = []
     for lower, upper, step in zip(*_control_values(loop, build)):
@@ -62,7 +62,7 @@ def to_sequential(loop: scf.Forall | scf.Parallel, remarks: Remarks) -> list[scf
 
 def to_while(loop: scf.For, remarks: Remarks) -> Op:
     """An `scf.while` that carries the counter before the loop's other values."""
-    remarks.passed("to-while", loop)
+    remarks.passed("to-while", loop, "its counter can be carried as a value")
     inits = [loop.lower_bound, *loop.initial_values]
     test = scf.Condition(loc=loop.loc)
     before = new_region(types_of(inits), loop.loc, test)
@@ -71,6 +71,7 @@ def to_while(loop: scf.For, remarks: Remarks) -> Op:
     body, build = loop.body, Builder.before(loop)
     following = counters.advance(build.at(body, body.first), loop, loop.induction_variable)
     body.terminator.set_operands([following, *body.terminator.operands])
-    rewritten = build.insert(scf.While(inits, types_of(inits), {}, [before, loop.region.take()], (), loop.loc))
+    attrs = {key: value for key, value in loop.attrs.items() if key != "unsignedCmp"}
+    rewritten = build.insert(scf.While(inits, types_of(inits), attrs, [before, loop.region.take()], (), loop.loc))
     build.replace(loop, rewritten.results[1:])
     return rewritten

@@ -26,7 +26,7 @@ def specialize(loop: scf.For | scf.Parallel, remarks: Remarks) -> bool:
         remarks.missed("specialize", loop, "an upper bound is not an affine.min with a constant")
         return False
     require_room(loop, 2)
-    remarks.passed("specialize", loop, bounds=caps)
+    remarks.passed("specialize", loop, "its upper bounds are minima with a constant", bounds=caps)
     build = Builder.before(loop)
     constants, tests = {}, []
     for upper, cap in zip(uppers, caps):

@@ -48,7 +48,7 @@ def unroll(loop: Counted, factor: int, remarks: Remarks) -> bool:
     if reason := split_remainder(loop, factor):
         remarks.missed("unroll", loop, reason, factor=factor)
         return False
-    remarks.passed("unroll", loop, factor=factor)
+    remarks.passed("unroll", loop, "the copies run in the old order", factor=factor)
     _repeat_body(loop, factor)
     widen_step(loop, factor)
     promote(loop)

@@ -11,15 +11,21 @@ from loopwright.dialects import arith, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, Value
 from loopwright.ir.effects import is_pure
+from loopwright.ir.remarks import Remarks
 from loopwright.transforms.loops import Counted, control_operands, copy_ops, promote, require_room
 from loopwright.transforms.unroll import later_counter, split_remainder, widen_step
 
 
-def unroll_and_jam(loop: Counted, factor: int, oracle: Oracle) -> Verdict:
+def unroll_and_jam(loop: Counted, factor: int, oracle: Oracle, remarks: Remarks) -> Verdict:
     """Run `factor` iterations in each, with one copy of the inner loops; or say why not and change nothing.
 
     for i { a(i); for j { b(i, j) } }  ->  for i step 2 { a(i); a(i + 1); for j { b(i, j); b(i + 1, j) } }
     """
+    reason = "its iterations may share the inner loops"
+    return remarks.attempt("unroll-jam", loop, lambda: _unroll_and_jam(loop, factor, oracle), reason, factor=factor)
+
+
+def _unroll_and_jam(loop: Counted, factor: int, oracle: Oracle) -> Verdict:
     if factor < 1:
         return Unknown(loop, f"cannot be unrolled by a factor of {factor}")
     if factor == 1 or loop.body.first is loop.body.last:

@@ -38,13 +38,16 @@ def lower_to_branches(root: Op, remarks: Remarks) -> None:
 
 
 def _flatten(region: Region, remarks: Remarks) -> None:
+    lowered = [op for block in region.blocks for op in block if isinstance(op, _STRUCTURED)]
+    for op in lowered:  # now, while each is still in its function
+        remarks.passed("lower", op, "its region may hold branches")
+        lowered += [inner for inner in op.children() if isinstance(inner, _STRUCTURED)]
     done, pending = [], region.blocks[::-1]
     while pending:
         block = pending.pop()
         done.append(block)
         # From the last op to the first, so that each op of the block is moved only once.
         for op in reversed([op for op in block if isinstance(op, _STRUCTURED)]):
-            remarks.passed("lower", op)
             rest = block.split_before(op.next)
             pending += [rest, *reversed(_lower(op, rest))]
     region.set_blocks(done)

@@ -81,7 +81,7 @@ class AffineAccess(Access):
             raise self.error("requires memref and vector types of the same elemental type")
 
     def fold(self) -> bool:
-        return bypass_casts(self, None if self.results else self.operands[0])
+        return not self.is_vector and bypass_casts(self, None if self.results else self.operands[0])
 
     @classmethod
     def _parse_moved_type(cls, parser: OpParser, buffer_type: MemRefType) -> Type:

@@ -16,7 +16,6 @@ from loopwright.ir import codecs
 from loopwright.ir.affine import Const
 from loopwright.ir.attributes import ArrayAttr, Attribute, DenseElementsAttr, IntegerAttr, StringAttr
 from loopwright.ir.core import Value
-from loopwright.ir.diagnostics import VerifyError
 from loopwright.ir.fields import Body, Codec, Operands, Property, Results
 from loopwright.ir.interfaces import Bound, Loop
 from loopwright.ir.traits import Effects, Traits
@@ -159,7 +158,7 @@ class Parallel(Loop):
         if any(size <= 0 for size in groups):
             raise self.error(f"expected {side} bound map to have at least one result")
         if sum(groups) != len(map.results):
-            raise VerifyError(f"expected {side} bounds map to have {sum(groups)} results", self.loc)
+            raise self.error(f"expected {side} bounds map to have {sum(groups)} results")
         if len(operands) != map.dims + map.symbols:
             raise self.error(f"expected as many {side} bound operands as the map has inputs")
         verify_operands(self, operands, map.dims)

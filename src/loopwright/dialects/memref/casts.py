@@ -234,7 +234,8 @@ class Transpose(NamedView):
 
     def verify(self) -> None:
         permutation, source, result = self.permutation, ranked(self.source), ranked(self.result)
-        if len(permutation.results) != permutation.dims or sorted(self.order) != list(range(permutation.dims)):
+        is_square = len(permutation.results) == permutation.dims and not permutation.symbols
+        if not is_square or sorted(self.order) != list(range(permutation.dims)):
             raise self.error("expected a permutation map")
         if permutation.dims != source.rank:
             raise self.error("expected a permutation map of same rank as the input")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
+from loopwright.dialects.arith.integers import negated
 from loopwright.dialects.scf import checks
 from loopwright.dialects.scf.bodies import new_region, types_of
 from loopwright.dialects.scf.terminators import Yield
@@ -24,12 +25,6 @@ if TYPE_CHECKING:
 def yields(op: Op) -> list[Yield]:
     """The terminators through which `op` gets its results."""
     return [block.last for region in op.regions for block in region.blocks if isinstance(block.last, Yield)]
-
-
-def negated(flag: Value) -> Value | None:
-    """`x`, if `flag` is `x xor true`."""
-    op = flag.op
-    return op.operands[0] if op is not None and op.name == "arith.xori" and op.operands[1].constant else None
 
 
 class If(Op):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from loopwright.dialects.func import FunctionLike
 from loopwright.dialects.transform.base import ANYTHING, FUNCTIONAL, OPS, TransformOp
 from loopwright.ir import codecs
-from loopwright.ir.attributes import Attribute, IntegerAttr
+from loopwright.ir.attributes import UNIT, ArrayAttr, Attribute, IntegerAttr, SymbolRefAttr
 from loopwright.ir.builder import make
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.diagnostics import VerifyError
@@ -21,6 +21,7 @@ from loopwright.ir.fields import (
     OptionalOperand,
     OptionalProperty,
     Property,
+    Result,
     Results,
 )
 from loopwright.ir.traits import Traits
@@ -38,6 +39,13 @@ _FAILURE_MODE: Codec[str] = Codec(
     _MODES.__getitem__,
     {mode: attribute for attribute, mode in _MODES.items()}.__getitem__,
 )
+_SYMBOLS: Codec[list[SymbolRefAttr]] = Codec(
+    "symbol ref array attribute",
+    lambda a: isinstance(a, ArrayAttr) and all(isinstance(item, SymbolRefAttr) for item in a.items),
+    lambda a: list(a.items),
+    ArrayAttr,
+)
+_MATCH_FLAGS = ("restrict_root", "flatten_results")
 CONSUMED, READONLY = "transform.consumed", "transform.readonly"
 
 
@@ -52,6 +60,10 @@ def _parse_failure_mode(parser: OpParser) -> str:
 
 def _consumers(handle: Value) -> list[Op]:
     return [user for user in handle.users if isinstance(user, TransformOp) and handle in user.consumed()]
+
+
+def _consumed_in_body(op: Op) -> list[Value]:
+    return [outer for outer, inner in zip(op.operands, op.regions[0].entry.args) if _consumers(inner)]
 
 
 def _verify_yield(op: Op, block: Block) -> None:
@@ -126,7 +138,7 @@ class Sequence(TransformOp):
     body = Body()
 
     def consumed(self) -> collections.abc.Sequence[Value]:
-        return [outer for outer, inner in zip(self.operands, self.body.entry.args) if _consumers(inner)]
+        return _consumed_in_body(self)
 
     def verify_regions(self) -> None:
         if not self.body.blocks or not self.body.entry.args:
@@ -209,6 +221,66 @@ class CollectMatching(_Calling):
     callee = Property(codecs.SYMBOL, "matcher")
 
 
+class ForeachMatch(TransformOp):
+    """For each op in `root`, calls the action of the first matcher that succeeds, with what that yields."""
+
+    __slots__ = ()
+    name = "transform.foreach_match"
+    root, forwarded_inputs = Operand(OPS), Operands(ANYTHING)
+    updated, forwarded_outputs = Result(OPS), Results(ANYTHING)
+    restrict_root, flatten_results = OptionalProperty(codecs.FLAG), OptionalProperty(codecs.FLAG)
+    matchers, actions = Property(_SYMBOLS), Property(_SYMBOLS)
+
+    def consumed(self) -> collections.abc.Sequence[Value]:
+        return [self.root]
+
+    def verify(self) -> None:
+        if len(self.matchers) != len(self.actions):
+            raise self.error("expected the same number of matchers and actions")
+        if not self.matchers:
+            raise self.error("expected at least one match/action pair")
+
+    def verify_symbol_uses(self, symbols: SymbolTables) -> None:
+        for names in zip(self.matchers, self.actions):
+            matcher, action = (self._signature(symbols, *pair) for pair in zip(("matcher", "action"), names))
+            for what, given, wanted in (
+                ("operands and matcher arguments", self.operands, matcher.inputs),
+                ("matcher results and action arguments", matcher.results, action.inputs),
+                ("action results and forwarded outputs", action.results, self.forwarded_outputs),
+            ):
+                if len(given) != len(wanted):
+                    raise VerifyError(f"mismatching number of {what} ({len(given)} and {len(wanted)})", self.loc)
+
+    def _signature(self, symbols: SymbolTables, role: str, name: SymbolRefAttr) -> FunctionType:
+        sequence = symbols.lookup(self, name)
+        if not isinstance(sequence, NamedSequence):
+            raise VerifyError(f"unresolved {role} symbol {name}", self.loc)
+        return sequence.function_type
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        def pair() -> tuple[SymbolRefAttr, SymbolRefAttr]:
+            matcher = SymbolRefAttr(parser.symbol_name())
+            parser.expect("->")
+            return matcher, SymbolRefAttr(parser.symbol_name())
+
+        attrs: dict[str, Attribute] = {}
+        while flag := parser.optional_keyword(*_MATCH_FLAGS):
+            attrs[flag] = UNIT
+        parser.expect("in")
+        uses = parser.operands()
+        attrs["matchers"], attrs["actions"] = map(ArrayAttr, zip(*parser.comma_separated(pair)))
+        attrs |= parser.attributes()
+        signature = parser.colon_type(FunctionType)
+        return cls(parser.resolve_all(uses, signature.inputs), signature.results, attrs)
+
+    def print(self, printer: OpPrinter) -> None:
+        flags = "".join(f" {flag}" for flag in _MATCH_FLAGS if flag in self.attrs)
+        printer.write(f"{flags} in {printer.values(self.operands)} ")
+        printer.write(", ".join(f"{matcher} -> {action}" for matcher, action in zip(self.matchers, self.actions)))
+        printer.write(f"{printer.attributes(self, 'matchers', 'actions', *_MATCH_FLAGS)} : {printer.signature(self)}")
+
+
 class Foreach(TransformOp):
     """Runs its body once for each item of its handles, and joins what it yields."""
 
@@ -222,7 +294,7 @@ class Foreach(TransformOp):
     body = Body()
 
     def consumed(self) -> collections.abc.Sequence[Value]:
-        return [outer for outer, inner in zip(self.operands, self.body.entry.args) if _consumers(inner)]
+        return _consumed_in_body(self)
 
     def verify_regions(self) -> None:
         if not self.body.blocks or len(self.body.entry.args) != len(self.operands):

@@ -156,6 +156,39 @@ class GetConsumersOfResult(TransformOp):
     result_number = Property(codecs.INT64)
 
 
+class GetType(TransformOp):
+    """The type of each value or, with `elemental`, of its elements."""
+
+    __slots__ = ()
+    name = "transform.get_type"
+    syntax = "(?elemental{elemental}?) {value} " + FUNCTIONAL
+    value, type_param = Operand(VALUES), Result(PARAMETERS)
+    elemental = OptionalProperty(codecs.FLAG)
+
+
+class Replicate(TransformOp):
+    """The items of each handle, repeated once for each op of `pattern`."""
+
+    __slots__ = ()
+    name = "transform.replicate"
+    pattern, handles, replicated = Operand(OPS), Operands(ANYTHING), Results(ANYTHING)
+
+    def verify(self) -> None:
+        if [value.type for value in self.handles] != [value.type for value in self.results]:
+            raise self.error("failed to verify that all of {handles, replicated} have same type")
+
+    @classmethod
+    def parse(cls, parser: OpParser) -> Self:
+        parser.expect("num")
+        uses, attrs = [*parser.operands("("), *parser.operands()], parser.attributes()
+        types = parser.colon_types()
+        return cls(parser.resolve_all(uses, types), types[1:], attrs)
+
+    def print(self, printer: OpPrinter) -> None:
+        printer.write(f" num({printer.value(self.pattern)}) {printer.values(self.handles)}")
+        printer.write(f"{printer.attributes(self)} : {printer.types_of(self.operands)}")
+
+
 class Cast(TransformOp):
     """The same ops under another handle type, which they must fit."""
 

@@ -14,7 +14,7 @@ from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.types import DYNAMIC
 from loopwright.transforms.fuse import Meeting, meet, merge
-from loopwright.transforms.privatize import Contraction, FastMemory, privatize
+from loopwright.transforms.privatize import Contraction, FastMemory, plug_leak, privatize
 
 if TYPE_CHECKING:
     from loopwright.passes.fusion.slicing import Slicer
@@ -38,6 +38,7 @@ class PairFuser:
     def __init__(self, oracle: Oracle, remarks: Remarks, tolerance: float | None, fast: FastMemory | None) -> None:
         self.oracle, self.remarks, self.tolerance, self.fast = oracle, remarks, tolerance, fast
         self.guarded: set[Op] = set()  # nests whose conditions came from fusion
+        self._originals: dict[Value, Value] = {}  # of the private buffers
         self._slicer: Slicer | None = None
 
     @property
@@ -113,8 +114,15 @@ class PairFuser:
 
     def privatize(self, plan: Contraction) -> Value | None:
         if private := privatize(plan, self.fast):
+            self._originals[private] = self._originals.get(plan.buffer, plan.buffer)
             shape = "x".join("?" if size == DYNAMIC else str(size) for size in plan.shape)
             self.remarks.passed(
                 "privatize", plan.nest, "keeps its live values in a buffer of its own", shape=shape or "1"
             )
         return private
+
+    def finish(self) -> None:
+        """Only now is it known which of the old buffers are gone."""
+        for private, original in self._originals.items():
+            if original.op is None or original.op.parent is not None:
+                plug_leak(private)

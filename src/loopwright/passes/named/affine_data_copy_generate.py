@@ -25,13 +25,14 @@ def generate_copies(
     fast_mem_capacity: Annotated[int, Option("The size of the fast memory, in KiB.")] = UNLIMITED,
     fast_mem_space: Annotated[int, Option("The memory space to copy into.")] = 1,
     generate_dma: Annotated[bool, Option("Copy by DMA instead of loops.")] = False,
-    min_dma_transfer: Annotated[int, Option("Accepted and, as in mlir-opt, without effect.")] = 1024,
+    min_dma_transfer: Annotated[int, Option("Copy by loops the windows of fewer bytes than this.")] = 0,
     skip_non_unit_stride_loops: Annotated[bool, Option("Copy inside the loops whose step is not 1.")] = False,
     slow_mem_space: Annotated[int, Option("The memory space to copy from.")] = 0,
     tag_mem_space: Annotated[int, Option("The memory space of the DMA tags.")] = 0,
 ) -> None:
     """Copy the data of affine loops to fast memory and back, around the outermost loops whose data fits there."""
-    stager = Stager(Spaces(slow_mem_space, fast_mem_space, tag_mem_space), generate_dma, cx.oracle, cx.remarks)
+    spaces = Spaces(slow_mem_space, fast_mem_space, tag_mem_space)
+    stager = Stager(spaces, generate_dma, cx.oracle, cx.remarks, min_dma_transfer)
     capacity = fast_mem_capacity * 1024
 
     def copies_inside(loop: affine.For) -> bool:

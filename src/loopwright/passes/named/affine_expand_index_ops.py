@@ -11,4 +11,4 @@ from loopwright.transforms.greedy import apply_rules
 @any_pass("affine-expand-index-ops")
 def expand_index_ops(op: Op, cx: Context) -> None:
     """Replace affine.linearize_index and affine.delinearize_index by arith ops."""
-    apply_rules(op, to_arith)
+    apply_rules(op, to_arith.reporting(cx.remarks, "expand", lambda _: "arith ops compute any basis"))

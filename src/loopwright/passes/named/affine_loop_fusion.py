@@ -44,3 +44,4 @@ def fuse_loops(
     blocks = [block for holder in op.walk_post() for region in holder.regions for block in reversed(region.blocks)]
     for block in blocks:
         fuse_block(block, pairs, producers=mode != "sibling", siblings=mode != "producer")
+    pairs.finish()

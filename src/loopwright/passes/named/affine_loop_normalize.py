@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated
 
 from loopwright.analysis.trips import trip_count
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.loops import promote
+from loopwright.transforms.loops import promote_loop
 from loopwright.transforms.normalize import is_normalized, normalize
 
 
@@ -23,11 +24,7 @@ def normalize_loops(
     for loop in func.walk_post():
         if not isinstance(loop, (affine.For, affine.Parallel)):
             continue
-        if promote_single_iter and isinstance(loop, affine.For) and trip_count(loop) == 1 and promote(loop):
-            cx.remarks.passed("promote", loop, "it runs once")
-        elif is_normalized(loop):
-            continue
-        elif verdict := normalize(loop):
-            cx.remarks.passed("normalize", loop)
-        else:
-            cx.remarks.missed("normalize", loop, verdict)
+        if promote_single_iter and isinstance(loop, affine.For) and trip_count(loop) == 1:
+            promote_loop(loop, cx.remarks)
+        if loop.parent is not None and not is_normalized(loop):
+            cx.remarks.attempt("normalize", loop, partial(normalize, loop), "it did not count from 0 in steps of 1")

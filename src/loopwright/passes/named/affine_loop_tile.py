@@ -38,7 +38,7 @@ def tile_loops(
             sizes = _sizes_for_cache(band, cache_size * 1024)
         verdict, shape = tile(band, sizes, cx.oracle, separate=separate), "x".join(map(str, sizes))
         if verdict:
-            cx.remarks.passed("tile", band[0], sizes=shape)
+            cx.remarks.passed("tile", band[0], "its loops may be permuted", sizes=shape)
         else:
             cx.remarks.missed("tile", band[0], verdict, sizes=shape)
 

@@ -17,9 +17,6 @@ def unroll_and_jam_first_nest(
     """Unroll the outermost loop of a function's first affine nest, and merge the copies of its inner loops."""
     loops = [op for op in func.body.entry if isinstance(op, affine.For)]
     for loop in loops[:1]:
-        if verdict := unroll_and_jam(loop, unroll_jam_factor, cx.oracle):
-            cx.remarks.passed("unroll-jam", loop, factor=unroll_jam_factor)
-        else:
-            cx.remarks.missed("unroll-jam", loop, verdict, factor=unroll_jam_factor)
+        unroll_and_jam(loop, unroll_jam_factor, cx.oracle, cx.remarks)
     for loop in loops[1:]:
-        cx.remarks.missed("unroll-jam", loop, "the pass takes only the first nest of a function")
+        cx.remarks.missed("unroll-jam", loop, "as in mlir-opt, the pass takes only the first nest of a function")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from loopwright.dialects import memref
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, function_pass
@@ -13,7 +15,4 @@ def raise_accesses(func: Func, cx: Context) -> None:
     """Turn memref.load and memref.store into affine ops where their subscripts are affine."""
     for op in func.walk_post():
         if isinstance(op, (memref.Load, memref.Store)):
-            if verdict := raise_access(op):
-                cx.remarks.passed("raise", op)
-            else:
-                cx.remarks.missed("raise", op, verdict)
+            cx.remarks.attempt("raise", op, partial(raise_access, op), "its subscripts are affine")

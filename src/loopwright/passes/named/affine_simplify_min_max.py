@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.ir.builder import Builder
@@ -16,8 +18,7 @@ def simplify_min_max(func: Func, cx: Context) -> None:
     for op in list(func.walk()):
         if isinstance(op, affine.Apply) and decide_quotients(op):
             cx.remarks.passed("simplify", op, "the ranges of its operands decide a quotient")
-        elif isinstance(op, affine.Extreme) and simplify_extreme(op, Builder.before(op)):
-            cx.remarks.passed("simplify", op, "one of its results always wins")
         elif isinstance(op, affine.Extreme):
-            cx.remarks.missed("simplify", op, "none of its results is known always to win")
+            decide, declined = partial(simplify_extreme, op, Builder.before(op)), "no result is known always to win"
+            cx.remarks.attempt("simplify", op, decide, "one of its results always wins", otherwise=declined)
     canonicalize_only(op for op in func.walk_post() if isinstance(op, (affine.Apply, affine.Extreme)))

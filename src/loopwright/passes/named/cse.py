@@ -12,4 +12,4 @@ def cse(op: Op, cx: Context) -> None:
     Two loads are equal only in one block, with nothing between them that may write to any memory.
     """
     if erased := eliminate_common(op):
-        cx.remarks.passed("cse", op, erased_ops=erased)
+        cx.remarks.passed("cse", op, "they repeat earlier ops or are unused", erased_ops=erased)

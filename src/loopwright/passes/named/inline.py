@@ -87,7 +87,8 @@ class _Inliner:
 
     def _inline(self, call: func.Call, callee: func.Func, caller_size: int) -> bool:
         size = _size(callee)
-        success = Remark("passed", "inline", "inline", call, "", {"callee": call.callee, "ops": size - 1})
+        figures = {"callee": call.callee, "ops": size - 1}
+        success = Remark("passed", "inline", "inline", call, "it is small enough and not recursive", figures)
         reason = self._objection(call, callee, size, caller_size) or inline_call(call, callee, may_lower=False)
         if reason:
             self.cx.remarks.missed("inline", call, reason, callee=call.callee)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
@@ -12,7 +14,4 @@ from loopwright.transforms.raise_affine import raise_loop
 def raise_loops(op: Op, cx: Context) -> None:
     """Turn scf.for into affine.for where its bounds and step are affine."""
     for loop in op.find(scf.For):
-        if verdict := raise_loop(loop):
-            cx.remarks.passed("raise", loop)
-        else:
-            cx.remarks.missed("raise", loop, verdict)
+        cx.remarks.attempt("raise", loop, partial(raise_loop, loop), "its bounds and step are affine")

@@ -7,6 +7,7 @@ from loopwright.dialects.constants import constant_op
 from loopwright.ir.attributes import SymbolRefAttr
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.effects import is_dead
+from loopwright.ir.traits import Traits
 from loopwright.passes.registry import Context, any_pass
 from loopwright.transforms.constant_pool import ConstantPool
 
@@ -25,6 +26,8 @@ def propagate_constants(root: Op, cx: Context) -> None:
     def replace(values: Iterable[Value], block: Block) -> None:
         for value in values:
             if value in known:
+                if (owner := value.op or block.parent_op) and not owner.traits & Traits.CONSTANT:
+                    cx.remarks.passed("propagate", owner, f"every path gives the value {known[value]}")
                 constant = constant_op(known[value], value.type, value.op)
                 value.replace_uses(block.insert(constant, block.first).results[0])
                 pool.add([constant])

@@ -1,6 +1,8 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
+from loopwright.ir.rules import RuleSet
 from loopwright.passes.registry import Context, any_pass
+from loopwright.transforms.greedy import apply_rules
 from loopwright.transforms.restructure import to_while
 
 
@@ -10,3 +12,4 @@ def rewrite_as_while(root: Op, cx: Context) -> None:
     for op in root.walk_post():
         if isinstance(op, scf.For):
             to_while(op, cx.remarks)
+    apply_rules(root, RuleSet())  # folds and gathers constants, which checks written for mlir-opt expect

@@ -15,7 +15,7 @@ from loopwright.ir.rules import RuleSet
 from loopwright.ir.types import I1, INDEX
 from loopwright.passes.manager import PassManager
 from loopwright.passes.pipeline import parse_passes
-from loopwright.passes.schedule.state import Payloads, Silenceable, State, step
+from loopwright.passes.schedule.state import Payloads, State, step, wrong_kind
 from loopwright.transforms.cse import eliminate_common
 from loopwright.transforms.extremes import in_loops, simplify_extreme
 from loopwright.transforms.greedy import apply_rules, canonicalize
@@ -40,9 +40,7 @@ def apply_dce(op: rewrites.ApplyDCE, state: State) -> None:
 def apply_licm(op: rewrites.ApplyLICM, state: State) -> None:
     for target in state.targets(op):
         if not isinstance(target, Loop) and target.name != "scf.while":
-            raise Silenceable("transform applied to the wrong op kind", op.loc).note(
-                "when applied to this op", target.loc
-            )
+            raise wrong_kind(op, target)
         hoist_invariants(target, state.cx.oracle, state.cx.remarks)
 
 

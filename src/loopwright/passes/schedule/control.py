@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from loopwright.dialects.transform import control
 from loopwright.ir import symbols
+from loopwright.ir.attributes import SymbolRefAttr
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
 from loopwright.ir.traits import Traits
@@ -28,8 +29,8 @@ def call(state: State, sequence: control.NamedSequence, arguments: Payloads, *, 
         state.calls.pop()
 
 
-def _callee(op: control.Include | control.CollectMatching) -> control.NamedSequence:
-    sequence = symbols.lookup(op, op.callee)
+def _callee(op: Op, name: str | SymbolRefAttr) -> control.NamedSequence:
+    sequence = symbols.lookup(op, name)
     assert isinstance(sequence, control.NamedSequence)
     return sequence
 
@@ -46,18 +47,45 @@ def run_sequence(op: control.Sequence, state: State) -> Payloads:
 
 @step(control.Include)
 def include(op: control.Include, state: State) -> Payloads:
-    sequence, arguments = _callee(op), [state.items(handle) for handle in op.operands]
+    sequence, arguments = _callee(op, op.callee), [state.items(handle) for handle in op.operands]
     state.consume(op, [handle for position, handle in enumerate(op.operands) if sequence.is_consumed(position)])
     return call(state, sequence, arguments, suppressing=op.failure_propagation_mode == "suppress")
 
 
 @step(control.CollectMatching)
 def collect_matching(op: control.CollectMatching, state: State) -> Payloads:
-    matcher, runs = _callee(op), []
+    matcher, runs = _callee(op, op.callee), []
     for candidate in (inner for root in state.ops(op.root) for inner in root.walk_post()):
         with suppress(Silenceable):
             runs.append(call(state, matcher, [[candidate]]))
     return _join(runs)
+
+
+@step(control.ForeachMatch)
+def foreach_match(op: control.ForeachMatch, state: State) -> Payloads:
+    pairs = [(_callee(op, matcher), _callee(op, action)) for matcher, action in zip(op.matchers, op.actions)]
+    roots, inputs = state.ops(op.root), [state.items(handle) for handle in op.forwarded_inputs]
+    runs: list[Payloads] = []
+    for root in roots:
+        for candidate in root.walk_post() if op.restrict_root else root.walk_post()[:-1]:
+            if candidate is root or candidate.parent is not None:
+                runs += _act_on_first_match(state, pairs, [[candidate], *inputs])
+    if not op.flatten_results and any(len(items) != 1 for run in runs for items in run):
+        raise PassError("an action must yield one item for each result, unless flatten_results is set", op.loc)
+    return [roots, *_join(runs)]
+
+
+def _act_on_first_match(
+    state: State, pairs: list[tuple[control.NamedSequence, control.NamedSequence]], arguments: Payloads
+) -> list[Payloads]:
+    """What the action yields, as a list of one run or none."""
+    for matcher, action in pairs:
+        try:
+            matched = call(state, matcher, arguments)
+        except Silenceable:
+            continue
+        return [call(state, action, matched)]
+    return []
 
 
 @step(control.Foreach)

@@ -11,10 +11,13 @@ from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import Diagnostic, PassError
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.traits import Traits
+from loopwright.ir.types import ShapedType, UnrankedMemRefType, UnrankedTensorType
 from loopwright.ir.verifier import verify
 from loopwright.passes.schedule.state import Item, Payloads, Silenceable, State, step
 from loopwright.syntax.options import PrintOptions
 from loopwright.syntax.printer import to_text
+
+_SHAPED = (ShapedType, UnrankedMemRefType, UnrankedTensorType)
 
 
 @step(handles.Match)
@@ -113,6 +116,17 @@ def get_consumers(op: handles.GetConsumersOfResult, state: State) -> Payloads:
 def merge(op: handles.Cast | handles.MergeHandles, state: State) -> Payloads:
     items = [item for handle in op.operands for item in state.items(handle)]
     return [list(dict.fromkeys(items)) if "deduplicate" in op.attrs else items]
+
+
+@step(handles.GetType)
+def get_type(op: handles.GetType, state: State) -> Payloads:
+    types = [item.type for item in state.items(op.value) if isinstance(item, Value)]
+    return [[TypeAttr(type.element if op.elemental and isinstance(type, _SHAPED) else type) for type in types]]
+
+
+@step(handles.Replicate)
+def replicate(op: handles.Replicate, state: State) -> Payloads:
+    return [state.items(handle) * len(state.ops(op.pattern)) for handle in op.handles]
 
 
 @step(handles.Select)

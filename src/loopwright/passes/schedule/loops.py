@@ -10,10 +10,10 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op, OpT
 from loopwright.ir.diagnostics import PassError
 from loopwright.ir.interfaces import Loop
-from loopwright.passes.schedule.state import Payloads, Silenceable, State, step
+from loopwright.passes.schedule.state import Payloads, Silenceable, State, step, wrong_kind
 from loopwright.transforms import restructure, siblings
 from loopwright.transforms.coalesce import coalesce
-from loopwright.transforms.loops import Counted, promote
+from loopwright.transforms.loops import Counted, promote_loop
 from loopwright.transforms.outline import outline
 from loopwright.transforms.peel import peel_first, peel_last
 from loopwright.transforms.read_ahead import read_ahead
@@ -54,28 +54,18 @@ def run_unroll(op: rewrites.LoopUnroll, state: State) -> None:
 
 @step(rewrites.LoopUnrollAndJam)
 def run_unroll_and_jam(op: rewrites.LoopUnrollAndJam, state: State) -> None:
-    remarks = state.cx.remarks
     for target in state.targets(op):
         loop = _counted(op, target, "failed to unroll and jam")
-        remarks.passed("unroll-and-jam", loop, factor=op.factor)  # while the loop still has a place
-        if not (verdict := unroll_and_jam(loop, op.factor, state.cx.oracle)):
-            remarks.pop()
-            remarks.missed("unroll-and-jam", loop, verdict)
+        if not unroll_and_jam(loop, op.factor, state.cx.oracle, state.cx.remarks):
             raise state.failure(op, "failed to unroll and jam")
 
 
 @step(rewrites.LoopPromoteIfOneIteration)
 def run_promote(op: rewrites.LoopPromoteIfOneIteration, state: State) -> None:
-    remarks = state.cx.remarks
     for target in state.targets(op):
         if not isinstance(target, Loop):
-            raise Silenceable("transform applied to the wrong op kind", op.loc).note(
-                "when applied to this op", target.loc
-            )
-        remarks.passed("promote", target)  # while the loop still has a place
-        if not promote(target):
-            remarks.pop()
-            remarks.missed("promote", target, "it is not known to run exactly once")
+            raise wrong_kind(op, target)
+        promote_loop(target, state.cx.remarks)
 
 
 @step(rewrites.LoopPeel)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from loopwright.dialects.transform.base import TransformOp, required_name
 from loopwright.ir.attributes import Attribute
 from loopwright.ir.core import Block, Op, Value
-from loopwright.ir.diagnostics import PassError
+from loopwright.ir.diagnostics import Error, PassError
 from loopwright.passes.registry import Context
 
 Item = Op | Value | Attribute
@@ -22,6 +22,10 @@ _STEPS: dict[type[Op], Step] = {}
 
 class Silenceable(PassError):
     """A step did not apply, and left the payload valid. An enclosing op may go on; else it is an error."""
+
+
+def wrong_kind(op: Op, target: Op) -> Error:
+    return Silenceable("transform applied to the wrong op kind", op.loc).note("when applied to this op", target.loc)
 
 
 def step(*kinds: type[Op]) -> Callable[[StepT], StepT]:

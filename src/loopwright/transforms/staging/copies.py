@@ -31,6 +31,7 @@ class Stager:
     dma: bool
     oracle: Oracle
     remarks: Remarks
+    least_transfer: int = 0  # bytes; a smaller window is copied by loops
 
     def footprint(self, ops: Sequence[Op]) -> int | None:
         """The bytes of slow memory in the windows of `ops`; None if some window has no constant size."""
@@ -53,8 +54,8 @@ class Stager:
                 found = Unknown(accesses[0], "is in a nest that is too large to analyse within the budget")
             if isinstance(found, Stage):
                 stages.append(found)
-                how = "dma" if found.by_dma else "loops"
-                self.remarks.passed("copy", accesses[0], shape="x".join(map(str, found.window.shape)), by=how)
+                how, shape = "dma" if found.by_dma else "loops", "x".join(map(str, found.window.shape))
+                self.remarks.passed("copy", accesses[0], "it stays in a window of constant size", shape=shape, by=how)
             else:
                 self.remarks.missed("copy", accesses[0], found)
         for stage in stages:
@@ -107,7 +108,7 @@ class Stager:
             return Unknown(first, "is to a part of its buffer that has no constant size")
         if window.is_empty:
             return Unknown(first, "never runs")
-        by_dma = self.dma and window.is_inside
+        by_dma = self.dma and window.is_inside and window.bytes >= self.least_transfer
         if by_dma and striding(window) and self.spaces.fast <= self.spaces.slow:
             by_dma = False  # a transfer's stride applies to its end in the lower space, which has to be the slow one
         if by_dma and striding(window) is None:

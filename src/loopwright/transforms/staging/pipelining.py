@@ -42,7 +42,7 @@ def pipeline_transfers(loop: affine.For, oracle: Oracle, remarks: Remarks) -> bo
             remarks.missed("pipeline", start, verdict)
     if not starts:
         return False
-    remarks.passed("pipeline", loop, transfers=len(starts))
+    remarks.passed("pipeline", loop, "its transfers may start one iteration early", transfers=len(starts))
     for buffer in (*(start.destination[0] for start in starts), *(start.tag[0] for start in starts)):
         _double(buffer, loop)
     _shift(loop, starts)

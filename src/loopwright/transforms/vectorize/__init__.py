@@ -25,5 +25,5 @@ def vectorize(
     if (obstacle := next((verdict for verdict in verdicts if not verdict), None)) is not None:
         remarks.missed("vectorize", plan.root, obstacle)
         return None
-    remarks.passed("vectorize", plan.root, shape="x".join(map(str, shape)))
+    remarks.passed("vectorize", plan.root, "its lanes are independent", shape="x".join(map(str, shape)))
     return emit(plan)

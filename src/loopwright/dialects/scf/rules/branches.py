@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from loopwright.dialects import arith, cf
+from loopwright.dialects.arith.integers import negated
 from loopwright.dialects.scf import ExecuteRegion, If, IndexSwitch, Yield
-from loopwright.dialects.scf.branches import negated, yields
+from loopwright.dialects.scf.branches import yields
 from loopwright.dialects.scf.edits import replace_in, replace_within, set_results
 from loopwright.ir.builder import Builder, ensure_terminator
 from loopwright.ir.core import Block, Op, Region, Value
