@@ -139,6 +139,14 @@ class Element(Expr):
         known = tuple(index for index in self.linear if index)
         return known if len(known) == len(self.subscripts) else None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is an element of one of the program's arrays, at linear subscripts and under no guard."""
+        return self.affine is not None and not self.guard and not self.array.is_scratch
+
+    def moved(self, values: Mapping[str, Linear]) -> Element:
+        return self.rebuilt(rewrite(self.operands, values), {})
+
     def rebuilt(self, operands: Sequence[Expr], values: Mapping[str, Linear]) -> Element:
         return Element(self.array, operands[: len(self.subscripts)], operands[-1] if self.guard else None)
 

@@ -21,6 +21,10 @@ _REGROUPED_IF_ALLOWED = {f"arith.{name}": f"arith.{name}" for name in ("addf", "
 }
 
 
+class Unbounded(Exception):
+    """A plan cannot be carried out, for want of a bound on a loop or on its scratch memory."""
+
+
 class Update(Statement):
     """A statement that evaluates all its right-hand sides and subscripts, and then stores them in order."""
 

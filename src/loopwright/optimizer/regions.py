@@ -10,17 +10,12 @@ from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.polyhedra import OutOfBudget, budget
 from loopwright.analysis.verdicts import Unknown
-from loopwright.dialects import func, memref, scf
-from loopwright.ir.builder import Builder
-from loopwright.ir.core import Block, Op, Value, replace_values
+from loopwright.dialects import func
+from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.effects import is_pure
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.remarks import Remarks
-from loopwright.ir.traits import Traits
-from loopwright.ir.types import MemRefType
 from loopwright.optimizer import costs
-from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
-from loopwright.optimizer.emission.loops import emit
 from loopwright.optimizer.expressions import Index, elements_in
 from loopwright.optimizer.lifting.accumulators import accumulate_in_place
 from loopwright.optimizer.lifting.channels import merge_channels
@@ -34,9 +29,10 @@ from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.hoisting import hoist_packing
 from loopwright.optimizer.planning.planner import plan
-from loopwright.optimizer.planning.storage import Unbounded, place_scratch, require_modest
+from loopwright.optimizer.planning.storage import place_scratch, require_modest
 from loopwright.optimizer.planning.threads import assign_threads
-from loopwright.optimizer.program import Node, Update, nests_in, paths
+from loopwright.optimizer.program import Node, Unbounded, Update, nests_in, paths
+from loopwright.optimizer.replacement import replace_run
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
 LONGEST_RUN = 24  # loop nests
@@ -113,13 +109,13 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
             _require_progress(run, body)
             assign_threads(body, machine.threads, decisions)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
-                _replace(run, lifter, updates, body, memory, machine, decisions)
+                outermost = place_scratch(body, kept)
+                require_modest(body, outermost, machine.l2)
+                replace_run(run, lifter, body, outermost, memory, decisions)
             else:
                 decisions[:] = [remark for remark in decisions if remark.kind == "missed"]
-    except OutOfBudget:
-        raise _too_much(run, "is too large to optimize within the budget") from None
-    except Unbounded:
-        raise _too_much(run, "would need too much scratch memory") from None
+    except (OutOfBudget, Unbounded) as error:
+        raise _too_much(run, str(error) or "is too large to optimize within the budget") from None
     remarks += decisions
 
 
@@ -169,65 +165,3 @@ def _too_much(run: Sequence[Op], why: str) -> Unsupported:
     failure = Unsupported(run[len(run) // 2], why)
     failure.reason = Unknown(run[0], why)
     return failure
-
-
-def _stack(op: Op) -> Builder:
-    """The start of the nearest function or parallel loop: what is allocated there belongs to one thread."""
-    block = op.block
-    while (
-        (owner := block.parent_op) and not owner.traits & Traits.ISOLATED and not getattr(owner, "is_parallel", False)
-    ):
-        block = owner.block
-    entry = block.parent.entry if block.parent else block
-    return Builder(entry, entry.first, op.loc)
-
-
-def _replace(
-    run: Sequence[Op],
-    lifter: Lifter,
-    updates: Sequence[Update],
-    body: list[Node],
-    memory: Memory,
-    machine: Machine,
-    remarks: Remarks,
-) -> None:
-    outputs = lifter.outputs
-    scratch = place_scratch(body, list(outputs.values()))
-    scratch = [allocation for allocation in scratch if allocation.array not in outputs.values()]
-    require_modest(body, scratch, machine.l2)
-
-    # Everything goes into blocks of its own first, so that running out of budget leaves the program as it was.
-    stack, optimized = Block(), Block()
-    for value, array in outputs.items():
-        array.buffer = Builder(stack, None, value.loc).value(memref.Alloca, memref=MemRefType((), value.type))
-    build = Builder(optimized, None, run[0].loc)
-    try:
-        emit(build, build.at(stack), body, scratch, lifter.indexing.parameters)
-    except OutOfBudget:
-        for op in (*optimized, *stack):
-            op.erase()
-        raise
-    results = [build.value(memref.Load, array.buffer) for array in outputs.values() if array.buffer]
-
-    entry, build = _stack(run[0]), Builder.before(run[0])
-    for op in stack:
-        entry.insert(op)
-    pairs = doubtful_pairs(updates, memory)
-    if pairs:
-        why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
-        remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
-        branch = scf.If.build(build, no_overlap(build, pairs), [value.type for value in outputs], with_else=True)
-        inside = {inner for op in run for inner in op.walk()}
-        for value, result in zip(outputs, branch.results):
-            for user in [user for user in value.users if user not in inside]:
-                user.set_operands([result if operand is value else operand for operand in user.operands])
-        for region, ops, yielded in zip(branch.regions, (list(optimized), run), (results, list(outputs))):
-            for op in ops:
-                op.move_before(region.entry.terminator)
-            region.entry.terminator.set_operands(yielded)
-        return
-    for op in optimized:
-        build.insert(op)
-    replace_values(dict(zip(outputs, results)))
-    for op in reversed(run):
-        op.erase()

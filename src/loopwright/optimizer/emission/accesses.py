@@ -170,7 +170,7 @@ class Accessor:
         return {"memref": buffer, "indices": [scope.constant(0)], "index_vec": offsets, "mask": mask}
 
     def load_block(self, address: Address, across: str) -> dict[Address, Value]:
-        """The vectors of as many copies as there are lanes, from `address` on along an unrolled loop, by transposing."""
+        """The vectors of as many copies as there are lanes, from `address` along an unrolled loop, transposed."""
         scope, last = self.scope, address.subscripts[-1]
         assert isinstance(last, Linear)
         copies = [address.moved(across, step) for step in range(scope.lanes)][:: last[across]]

@@ -16,7 +16,7 @@ from loopwright.optimizer.emission.registers import in_registers
 from loopwright.optimizer.emission.scopes import Cell, Scope
 from loopwright.optimizer.emission.updates import Straight, address_of
 from loopwright.optimizer.expressions import Holds, nodes
-from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, paths, updates_in
+from loopwright.optimizer.program import Allocation, Nest, Node, Unbounded, Update, nests_in, paths, updates_in
 
 NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
 
@@ -98,6 +98,8 @@ class _Emitter:
             enter(scope)
 
     def _range(self, scope: Scope, nest: Nest, wanted: _Range) -> None:
+        if not all(_ends(scope, nest, own, side, True) for own in wanted.bounds for side in (1, -1)):
+            raise Unbounded("has bounds that are lost when its loops are reordered")
         start = scope.minimum(*(scope.maximum(*_ends(scope, nest, own, 1, True)) for own in wanted.bounds))
         end = scope.maximum(*(scope.minimum(*_ends(scope, nest, own, -1, True)) for own in wanted.bounds))
         if not nest.chunks:
@@ -160,7 +162,7 @@ class _Emitter:
     def _interior_range(
         self, scope: Scope, nest: Nest, wanted: _Range, piece: tuple[Linear, Linear], whole: tuple[Linear, Linear]
     ) -> tuple[Linear, Linear]:
-        """Where full blocks may begin and end within a piece of the loop. Before them come whole vectors, unless aligned."""
+        """Where full blocks may begin and end within a piece of the loop: after whole vectors, unless aligned."""
         (start, end), narrow = piece, nest.lanes or 1
         low = scope.maximum(*_ends(scope, nest, wanted.interior, 1, False))
         high = scope.minimum(*_ends(scope, nest, wanted.interior, -1, False))
@@ -187,7 +189,7 @@ class _Emitter:
         width: int = 0,
         cut: bool = False,
     ) -> None:
-        """A loop over full blocks, in which `facts` hold, or over an edge. With `cut`, its last vector may pass `end`."""
+        """A loop over full blocks, in which `facts` hold, or over an edge. With `cut`, a vector may pass `end`."""
         width = width or (nest.lanes or 1 if facts is None else nest.width)
 
         def iteration(inner: Scope) -> None:

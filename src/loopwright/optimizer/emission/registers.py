@@ -79,9 +79,7 @@ class _Loop:
             alone = sum(other.array is target.array for _, other in writes) == 1
             if not alone or target.guard or target.affine is None or counter not in target.variables:
                 continue
-            previous = Element(
-                target.array, (index.substitute({counter: variable(counter) - 1}) for index in target.affine)
-            )
+            previous = target.moved({counter: variable(counter) - 1})
             readers = [other for other in self.updates if previous in other.reads]
             masks = self.masks(update)
             simple = masks is not None and all(c[self.scope.lane] for c in masks) and target.variables >= {*blocks}
@@ -108,7 +106,7 @@ class _Loop:
 
 @contextmanager
 def in_registers(scope: Scope, buffers: Buffers, nest: Nest, start: Linear | None) -> Iterator[None]:
-    """The loop is emitted inside this context, into the same scope. With a `start`, every iteration runs every update."""
+    """The loop is emitted inside this context. With a `start`, every iteration from there runs every update."""
     loop, hoisted = _Loop(scope, nest), dict(scope.hoisted)
     for read, masks in loop.invariants():
         for offsets in scope.copies(read.variables):
@@ -141,8 +139,8 @@ def in_registers(scope: Scope, buffers: Buffers, nest: Nest, start: Linear | Non
     scope.handed_on[nest] = handed_on
     with _partial_results(scope, loop):
         yield
-    for key, _ in scope.handed_on.pop(nest):
-        del scope.cells[key]
+    for cell, _ in scope.handed_on.pop(nest):
+        del scope.cells[cell]
     for address, mask in held:
         Accessor(scope, buffers).store(address, scope.cells.pop(address).value, mask)
     scope.hoisted = hoisted

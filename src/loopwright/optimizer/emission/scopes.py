@@ -71,7 +71,7 @@ class Scope:
         return self._values[key]
 
     def op(self, kind: type[Op], *operands: Value, **fields: Hashable) -> Value:
-        return self.shared((kind, operands, *fields.values()), lambda: self.build.value(kind, *operands, **fields))
+        return self.shared((kind.name, operands, *fields.values()), lambda: self.build.value(kind, *operands, **fields))
 
     def bind(self, name: str, value: Value) -> None:
         self._values[variable(name)] = value

@@ -1,4 +1,4 @@
-"""An accumulator that ends up in an array element lives in that element, where a long or in-place reduction needs it to."""
+"""The accumulator of a long or in-place reduction lives in the array element that it ends up in."""
 
 from __future__ import annotations
 

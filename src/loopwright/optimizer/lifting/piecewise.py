@@ -21,7 +21,7 @@ _MINIMA, _MAXIMA = ("arith.minsi", "affine.min"), ("arith.maxsi", "affine.max")
 
 
 def split_borders(update: Update, linear: Callable[[Value], Linear | None]) -> list[Update]:
-    """The interior, in which subscripts are linear, and the borders as they were. `linear` reads the invariant indices."""
+    """The interior, in which subscripts are linear, and the borders as they were. `linear` reads invariants."""
     indices = [index for access in update.accesses for index in access.subscripts]
     known: dict[Expr, Linear] = {}
     interior: list[Linear] = []

@@ -66,7 +66,7 @@ def _webs(users: Sequence[Update], array: Array, depth: int) -> list[tuple[list[
 def _expand(
     web: Sequence[Update], array: Array, depths: range, rivals: Sequence[Update] | None
 ) -> dict[Update, list[Update]]:
-    """Copies along the loops at `depths`. A store that none of `rivals` overwrites within them also goes to the array."""
+    """Copies along the loops at `depths`. A store that no rival overwrites within them also goes to the array."""
     accesses = [access for update in web for access in update.accesses if access.array is array]
     missing = [web[0].dims[k] for k in depths if not any(web[0].dims[k] in access.variables for access in accesses)]
     if not missing and rivals is not None:

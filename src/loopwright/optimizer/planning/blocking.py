@@ -8,6 +8,7 @@ from math import ceil, prod
 
 from loopwright.analysis.linear import Linear, equal, variable, within
 from loopwright.analysis.model import complement
+from loopwright.analysis.ordering import keeps_order
 from loopwright.analysis.polyhedra import implies, is_feasible, project
 from loopwright.optimizer import costs
 from loopwright.optimizer.planning.axes import (
@@ -21,11 +22,10 @@ from loopwright.optimizer.planning.axes import (
 )
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.coordinates import by_element
-from loopwright.optimizer.planning.graph import Axis, Graph
+from loopwright.optimizer.planning.graph import Axis, Graph, along
 from loopwright.optimizer.program import Nest, Node, Update
 
 MOST_CASES = 4
-LEAST_SHARE = 0.02  # of all the work, for blocks to be worth their code
 
 
 def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
@@ -46,7 +46,7 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     if all(free):
         return None
     size = _block_size(cx, graph, axes, len(outputs))
-    if costs.weight(heavy) * graph.repeats < LEAST_SHARE * cx.total:
+    if not cx.matters(graph):
         return None
     if any(axis_extent(axis) < 2 * size for axis, parallel in zip(axes, free) if not parallel):
         return None
@@ -54,11 +54,12 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     nests = [Nest(cx.name(), [], trips=ceil(axis_extent(a) / n), independent=f) for a, n, f in zip(axes, sizes, free)]
     starts = [tile_start(axis, nest.counter, n) for axis, nest, n in zip(axes, nests, sizes)]
     pieces = [piece for update in graph.updates for piece in _cut(graph, update, list(zip(axes, starts, sizes)))]
+    private = Graph(pieces, graph.private, 1).local  # one kind of block may read what another has stored
     blocks = graph.repeats * prod(nest.trips for nest in nests)
     cases = [
         Graph(
             [piece.where(*case) for piece in pieces],
-            graph.private,
+            private,
             1,
             blocks / (nests[0].trips if len(case) > 1 else 2),
         )
@@ -68,7 +69,10 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
         return None
     cx.remarks.passed("tile", heavy.origin, "most of each block's reduction reads finished blocks", block=size)
     skew = {}
-    if len(axes) == 2 and not any(free) and graph.threads > 1:  # the blocks of one anti-diagonal are independent
+    ordered = all(keeps_order(graph.dependences, along(axis)) for axis in axes)  # threads may not even share a sum
+    if (
+        len(axes) == 2 and not any(free) and ordered and graph.threads > 1
+    ):  # the blocks of one anti-diagonal are independent
         skew[nests[0].counter] = variable(nests[0].counter) - variable(nests[1].counter)
         nests[1].independent = True
     threads = 1 if any(nest.independent for nest in nests) else graph.threads

@@ -29,6 +29,10 @@ class Context:
     def plan(self, graph: Graph) -> list[Node]:
         return self._plan(self, graph)
 
+    def matters(self, graph: Graph) -> bool:
+        """Whether a graph is enough of all the work to be worth more code, or a remark."""
+        return costs.weight(graph.heavy) * graph.repeats >= self.total / 50
+
     def name(self) -> str:
         self.counters.append(f"c{len(self.counters)}")
         return self.counters[-1]

@@ -20,7 +20,7 @@ class Frame:
     def __init__(self, cx: Context, graph: Graph, shape: Shape) -> None:
         self.cx, self.graph, self.shape = cx, graph, shape
         self.description = ""
-        self.figures: dict[str, object] = {}
+        self.figures: dict[str, int] = {}
         self._local = graph.local
         self._heavy = graph.updates.index(graph.heavy)
         self._coordinates = {dim: [axis[update] for update in graph.updates] for dim, axis in shape.axes.items()}

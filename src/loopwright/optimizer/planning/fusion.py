@@ -13,13 +13,13 @@ from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, exten
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph, commutes
 from loopwright.optimizer.planning.overlap import overlapped_tiles
-from loopwright.optimizer.planning.shapes import Shape, choose_shape, is_contraction, needs_deep_tiles
-from loopwright.optimizer.planning.skewing import STRIP_ROWS
+from loopwright.optimizer.planning.shapes import STRIP_ROWS, Shape, choose_shape, is_contraction, needs_deep_tiles
 from loopwright.optimizer.program import Node, Update
 
 Unit = list[Update]
 LONGEST_DELAY = 32
 MOST_MERGED = 12
+PACKED_ROWS = 96  # that repay the packing of a contraction's operand
 WIDEST_STRIP = 128  # rows of a temporary whose other size is dynamic
 
 
@@ -54,9 +54,7 @@ def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: U
         return own is None and len(heavy.dims) == 1 and heavy.time[:-1] == other.time[:-1]
     related = bool(_written(kernel) & _touched(unit) or _written(unit) & _touched(kernel))
     related = related or costs.weight(other) * 100 < costs.weight(heavy)
-    if not related or shape.regroups or needs_deep_tiles(heavy, shape) or len(kernel) >= MOST_MERGED:
-        return False
-    if own is None:
+    if own is None or not related or shape.regroups or needs_deep_tiles(heavy, shape) or len(kernel) >= MOST_MERGED:
         return False
     if costs.lane_count([*kernel, *unit], cx.machine) < costs.lane_count(kernel, cx.machine):
         return False
@@ -99,8 +97,8 @@ def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
         if worthwhile and (overlapped := overlapped_tiles(cx, graph, units)):
             count, planned = overlapped
         else:
-            options = [_grow(cx, graph, units, dim, large) for dim in _row_dims(units[0])] if worthwhile else []
-            group = max(options, key=lambda option: len(option.units), default=_Group(units[:1], None))
+            dim = _row_dim(units[0]) if worthwhile else None
+            group = _grow(cx, graph, units, dim, large) if dim else _Group(units[:1], None)
             count, planned = len(group.units), _tiled(cx, graph.part(group.updates), group)
         nodes += planned
         units = units[count:]
@@ -118,12 +116,12 @@ def _unbounded(graph: Graph) -> set[Array]:
     }
 
 
-def _row_dims(unit: Unit) -> list[str]:
-    """The dims that index the largest array of a unit, outermost first. The last subscript is left to the lanes."""
+def _row_dim(unit: Unit) -> str | None:
+    """The dim that indexes the largest array of a unit outermost."""
     heavy = costs.heaviest(unit)
     largest = max(heavy.accesses, key=lambda access: costs.element_count(heavy, access))
     dims = [dim for index in largest.linear if index for dim in heavy.dims if abs(index[dim]) == 1]
-    return [dim for dim in dims if costs.extent(heavy, dim) > 1][:1]
+    return next((dim for dim in dims if costs.extent(heavy, dim) > 1), None)
 
 
 def _is_bounded(dependences: Sequence[Dependence], axis: Axis) -> bool:
@@ -165,37 +163,37 @@ def _keeps_its_reuse(cx: Context, graph: Graph, unit: Unit, axis: Axis) -> bool:
     return not any(costs.is_contiguous(access, dim) and len(access.subscripts) > 1 for access in heavy.targets)
 
 
-def tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> int:
+def _tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> int:
     """Enough rows to fill a part of the second cache, in whole blocks of the kernels."""
     count = axis_extent(axis)
     varying = {a.array for u in graph.updates for a in u.accesses if dim_of(u, axis[u]) in a.variables}
     row_bytes = ceil(sum(size for array, size in costs.footprints(graph.updates).items() if array in varying) / count)
-    block = 1
-    for unit in units:
-        heavy = costs.heaviest(unit)
-        shape = choose_shape(graph.part(unit), cx.machine) if heavy.dims else None
-        if shape is None and len(heavy.dims) == 2:
-            block = lcm(block, STRIP_ROWS)
-        if shape and (dim := dim_of(heavy, axis[heavy])):
-            if shape.lane == dim:
-                held = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)
-                block = lcm(block, shape.lanes if held else max(32, shape.lanes))
-            elif is_contraction(heavy, shape):
-                others = costs.instances(heavy, set(shape.axes) - {dim, shape.lane})
-                batch = any(
-                    dim in r.variables and shape.lane in r.variables for r in heavy.reads if r not in heavy.targets
-                )
-                block = lcm(block, 1 if batch or others >= 96 else 96)
-            elif dim in (shape.jam, *shape.inner):
-                block = lcm(block, 4)
+    block = lcm(*(_block_rows(cx, graph.part(unit), axis) for unit in units))
     rows = max(1, cx.machine.l2 // 8 // max(row_bytes, 1) // block) * block
     if _unbounded(graph):
         return min(rows, ceil(WIDEST_STRIP / block) * block)
     return min(rows, ceil(count / graph.threads / block) * block)
 
 
+def _block_rows(cx: Context, unit: Graph, axis: Axis) -> int:
+    """How many rows of a tile a unit's kernel takes at once."""
+    heavy = unit.heavy
+    dim = dim_of(heavy, axis[heavy])
+    shape = choose_shape(unit, cx.machine) if dim else None
+    if shape is None:
+        return STRIP_ROWS if len(heavy.dims) == 2 else 1  # a wavefront, if anything
+    if shape.lane == dim:
+        accumulates = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)
+        return shape.lanes if accumulates else max(STRIP_ROWS, shape.lanes)
+    if is_contraction(heavy, shape):
+        batch = any({dim, shape.lane} <= read.variables for read in heavy.reads if read not in heavy.targets)
+        enough = costs.instances(heavy, set(shape.axes) - {dim or "", shape.lane}) >= PACKED_ROWS
+        return 1 if batch or enough else PACKED_ROWS
+    return 4 if dim in (shape.jam, *shape.inner) else 1
+
+
 def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
-    size = tile_size(cx, graph, group.units, group.axis) if group.axis else 0
+    size = _tile_size(cx, graph, group.units, group.axis) if group.axis else 0
     if group.axis and (size < axis_extent(group.axis) or _unbounded(graph)):
         cx.remarks.passed(
             "fuse", graph.heavy.origin, "its data is used again while in the cache", nests=len(group.units), tile=size

@@ -14,7 +14,8 @@ from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kerne
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.kernels import vectorize
 from loopwright.optimizer.planning.serial import first_varying, peel
-from loopwright.optimizer.planning.skewing import tile_time, vectorize_wavefront
+from loopwright.optimizer.planning.skewing import tile_time
+from loopwright.optimizer.planning.wavefronts import vectorize_wavefront
 from loopwright.optimizer.program import Node, Update
 
 _STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_in_order, vectorize_wavefront)

@@ -17,6 +17,7 @@ from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Update
 
 LARGEST_BODY = 260  # ops in an unrolled body; more buys nothing and costs compile time
+STRIP_ROWS = 32  # iterations that hide the latency of one step of a recurrence
 DEEPEST_PANEL = 384  # reduction steps over which a register tile's scalar operands stay in the first cache
 
 
@@ -146,3 +147,8 @@ def copies(graph: Graph, most: int) -> int:
     while most > 1 and most * size > LARGEST_BODY // 2:
         most //= 2
     return most
+
+
+def evened(extent: int, size: int) -> int:
+    """The least size that covers `extent` in as few pieces as `size` does."""
+    return ceil(extent / ceil(extent / size))

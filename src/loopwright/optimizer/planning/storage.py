@@ -12,16 +12,12 @@ from loopwright.analysis.polyhedral import Statement
 from loopwright.ir.types import byte_size
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
-from loopwright.optimizer.program import Allocation, Nest, Node, Update, nests_in, reads_only_own_writes
+from loopwright.optimizer.program import Allocation, Nest, Node, Unbounded, Update, nests_in, reads_only_own_writes
 
 _PLACE = "place"
 STRIP_BYTES = 4096  # per element of one dynamic size: a strip of rows, which is taken to be small
 Use = tuple[tuple[Nest, ...], tuple[int, ...], Update]
 """An update, with the loops around it and its position in each of their bodies."""
-
-
-class Unbounded(Exception):
-    """No size could be found for a scratch array."""
 
 
 def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocation]:
@@ -61,7 +57,7 @@ def require_modest(body: Sequence[Node], outermost: Sequence[Allocation], allowa
         ):
             load += size / max(peers, 1 if growth else allowance)
     if load > 2:
-        raise Unbounded
+        raise Unbounded("would need too much scratch memory")
 
 
 def _measure(allocation: Allocation) -> tuple[int, list[str]]:
@@ -152,6 +148,6 @@ def _window(
     lowest = [value_range(constraints, index)[0] for constraints, index, _ in indices]
     common = [lower for lower in bounds[0][0] if all(lower in lowers for lowers in bounds[0])]
     if not all(bounds[1]) or (None in lowest and not common):
-        raise Unbounded
+        raise Unbounded("would need scratch memory of a size that cannot be told")
     start = common[0] if None in lowest else number(min(low for low in lowest if low is not None))
     return start, list(dict.fromkeys(uppers[0] + 1 - start for uppers in bounds[1]))

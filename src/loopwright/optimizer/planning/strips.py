@@ -1,0 +1,109 @@
+"""Kernels in which a few vectors of independent iterations go through their sequential loops together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from math import ceil
+
+from loopwright.analysis.linear import variable
+from loopwright.ir.types import byte_size
+from loopwright.optimizer import costs
+from loopwright.optimizer.costs import Stride, stride
+from loopwright.optimizer.expressions import Element
+from loopwright.optimizer.planning.context import stack
+from loopwright.optimizer.planning.frames import Frame
+from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.layouts import with_lanes_last
+from loopwright.optimizer.planning.serial import in_order
+from loopwright.optimizer.planning.shapes import (
+    STRIP_ROWS,
+    Shape,
+    awkward,
+    copies,
+    evened,
+)
+from loopwright.optimizer.program import Nest, Node, Update, nests_in
+
+PREFETCH_BYTES = 384
+PREFETCH_ROWS = 12
+REVISITED_STEPS = 1 << 15  # from here on, a strip that is swept again and again is worth a dense copy
+
+
+def strip_by_strip(frame: Frame) -> list[Node]:
+    """Arrays whose lanes are far apart are transposed: in registers if they are only read, else in buffers."""
+    cx, shape, graph = frame.cx, frame.shape, frame.graph
+    vectors = shape.lanes > 1
+    moving = [far for far in awkward(graph, shape) if vectors and not far[1].variables.isdisjoint(far[2])]
+    in_registers = all(_transposes_in_registers(graph, *far) for far in moving)
+    revisited = vectors and _is_revisited(graph.heavy, shape)
+    buffered = revisited or not in_registers
+    width = _width(graph, shape, transposes=bool(moving) and in_registers, revisited=revisited)
+    frame.description = "independent iterations run their inner loops together"
+    frame.figures["iterations"] = width
+
+    outer = frame.outer_loops([shape.lane])
+    outer += frame.tiles(shape.lane, width, always=True) if buffered else []
+    lane = frame.loop(shape.lane, width=width)
+    lane.lanes = shape.lanes if vectors else 0
+    if buffered:
+        lane.trips = width
+        body = with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), all_arrays=revisited)
+    else:
+        body, lane.body = [lane], frame.body(lane)
+        _unroll_for_transposes(lane)
+    if vectors and costs.footprint([graph.heavy]) * graph.repeats > 4 * cx.machine.l2:
+        _fetch_ahead(lane)
+    return stack(outer, body)
+
+
+def _is_revisited(update: Update, shape: Shape) -> bool:
+    swept = (a for a in update.accesses if shape.lane in a.variables and len(a.variables & {*shape.inner}) == 1)
+    return len(shape.inner) > 1 and costs.instances(update, shape.inner) > REVISITED_STEPS and any(swept)
+
+
+def _width(graph: Graph, shape: Shape, transposes: bool, revisited: bool) -> int:
+    """Enough iterations to hide the latency of a step, within the registers, and evened out over the strips."""
+    heavy, lanes = graph.heavy, shape.lanes
+    accumulates = all(target.variables.isdisjoint(shape.inner[-1:]) for target in heavy.targets)
+    most = 8 if accumulates and lanes > 1 and not revisited else 4
+    if transposes:  # a block of rows takes a register for each
+        most = 1 if accumulates else 2
+    vectors = min(copies(graph, most), max(1, 16 // len(heavy.targets)))
+    if not accumulates:  # a recurrence waits on each step, however long its body is
+        vectors = max(vectors, min(most, STRIP_ROWS // lanes))
+    return evened(ceil(costs.extent(heavy, shape.lane) / lanes), vectors) * lanes
+
+
+def _unroll_for_transposes(lane: Nest) -> None:
+    for nest in nests_in(lane.body) if lane.lanes else ():
+        if len(nest.body) == 1 and isinstance(update := nest.body[0], Update):
+            far = [read for read in update.reads if stride(read, lane.counter) is Stride.LONG]
+            nest.width = lane.lanes if any(costs.is_contiguous(read, nest.counter) for read in far) else 1
+
+
+def _transposes_in_registers(graph: Graph, update: Update, access: Element, inner: Sequence[str]) -> bool:
+    """Whether the access only reads, each element once and along the rows, in a loop that has no other update."""
+    alone = [update] in graph.components() and all(target.array is not access.array for target in update.targets)
+    return alone and access.variables.issuperset(inner) and costs.is_contiguous(access, inner[-1])
+
+
+def _fetch_ahead(lane: Nest) -> None:
+    """Prefetch where a strip goes down columns, or along more rows at once than the hardware follows."""
+    for nest in nests_in(lane.body):
+        accesses = (access for node in nest.body if isinstance(node, Update) for access in node.accesses)
+        rows: dict[tuple[object, ...], Element] = {}
+        for access in (a for a in accesses if a.is_plain):
+            if (
+                stride(access, lane.counter) is Stride.LONG
+                and nest.width > 1
+                and costs.is_contiguous(access, nest.counter)
+            ):
+                ahead = variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)
+            elif costs.is_contiguous(access, lane.counter) and stride(access, nest.counter) is Stride.LONG:
+                ahead = variable(nest.counter) + PREFETCH_ROWS
+            else:
+                continue
+            key = access.array, *(index - index.constant for index in access.affine or ())
+            rows[key] = access.moved({nest.counter: ahead})
+        nest.upcoming = list(rows.values())

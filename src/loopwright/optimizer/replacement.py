@@ -1,0 +1,74 @@
+"""Putting the code of a plan in the place of the ops that it was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from loopwright.analysis.memory import Memory
+from loopwright.analysis.polyhedra import OutOfBudget
+from loopwright.analysis.verdicts import Unknown
+from loopwright.dialects import memref, scf
+from loopwright.ir.builder import Builder
+from loopwright.ir.core import Block, Op, Value, replace_values
+from loopwright.ir.remarks import Remarks
+from loopwright.ir.traits import Traits
+from loopwright.ir.types import MemRefType
+from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
+from loopwright.optimizer.emission.loops import emit
+from loopwright.optimizer.lifting.lifter import Lifter
+from loopwright.optimizer.program import Allocation, Node, Unbounded, updates_in
+
+
+def replace_run(
+    run: Sequence[Op], lifter: Lifter, body: list[Node], scratch: list[Allocation], memory: Memory, remarks: Remarks
+) -> None:
+    """Where arrays might overlap, the run stays as the other branch of a test. On failure nothing has changed."""
+    pairs = doubtful_pairs(list(updates_in(body)), memory)
+    stack, code = Block(), Block()
+    for value, array in lifter.outputs.items():
+        array.buffer = Builder(stack, None, value.loc).value(memref.Alloca, memref=MemRefType((), value.type))
+    build = Builder(code, None, run[0].loc)
+    try:
+        emit(build, build.at(stack), body, [a for a in scratch if a.array.is_scratch], lifter.indexing.parameters)
+    except (OutOfBudget, Unbounded):
+        for op in (*code, *stack):
+            op.erase()
+        raise
+    results = {value: build.value(memref.Load, array.buffer) for value, array in lifter.outputs.items() if array.buffer}
+
+    entry, build = _stack(run[0]), Builder.before(run[0])
+    for op in stack:
+        entry.insert(op)
+    if pairs:
+        why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
+        remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
+        _branch(build, no_overlap(build, pairs), list(code), run, results)
+        return
+    for op in code:
+        build.insert(op)
+    replace_values(results)
+    for op in reversed(run):
+        op.erase()
+
+
+def _branch(build: Builder, test: Value, new: Sequence[Op], old: Sequence[Op], results: dict[Value, Value]) -> None:
+    branch = scf.If.build(build, test, [value.type for value in results], with_else=True)
+    inside = {inner for op in old for inner in op.walk()}
+    for value, merged in zip(results, branch.results):
+        for user in [user for user in value.users if user not in inside]:
+            user.set_operands([merged if operand is value else operand for operand in user.operands])
+    for region, ops, yielded in zip(branch.regions, (new, old), (results.values(), results)):
+        for op in ops:
+            op.move_before(region.entry.terminator)
+        region.entry.terminator.set_operands(yielded)
+
+
+def _stack(op: Op) -> Builder:
+    """The start of the nearest function or parallel loop: what is allocated there belongs to one thread."""
+    block = op.block
+    while (
+        (owner := block.parent_op) and not owner.traits & Traits.ISOLATED and not getattr(owner, "is_parallel", False)
+    ):
+        block = owner.block
+    entry = block.parent.entry if block.parent else block
+    return Builder(entry, entry.first, op.loc)
