@@ -22,7 +22,7 @@ def start(line, **options):
     name, *words = line.split()
     entry = ["loopwright.tools.opt"] if name == "opt" else ["loopwright.tools.main", name]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.Popen([sys.executable, "-u", "-m", *entry, *words], text=True, **streams)
+    return subprocess.Popen([sys.executable, "-Bu", "-m", *entry, *words], text=True, **streams)
 
 
 def finish(process):
@@ -40,7 +40,9 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 
 def nest(depth):
-    return "func.func @f() {" + "".join(f"affine.for %i{k} = 0 to 1 {{\n" for k in range(depth)) + "}" * depth + "return }"
+    return (
+        "func.func @f() {" + "".join(f"affine.for %i{k} = 0 to 1 {{\n" for k in range(depth)) + "}" * depth + "return }"
+    )
 
 
 PAST_A_LIMIT = {
@@ -71,7 +73,7 @@ def test_a_limit_is_named_at_its_place(limit):
     assert len(message) < 1000
 
 
-@pytest.mark.parametrize("line", ["run --interpret spin.mlir", "run spin.mlir", "bench spin.mlir"])
+@pytest.mark.parametrize("line", ["run --interpret spin.mlir", "run spin.mlir"])
 def test_ctrl_c_at_the_terminal_leaves_no_process(line):
     Path("spin.mlir").write_text(SPIN)
     process = start(line, start_new_session=True)

@@ -1,6 +1,7 @@
 """Compare random programs before and after optimization. Each failure is saved as a file with its settings."""
 
 import argparse
+import gc
 import sys
 import time
 from pathlib import Path
@@ -30,7 +31,9 @@ def main():
     trial, batch, total, start = TRIALS[options.mode], BATCH[options.mode], Tally(), time.monotonic()
     seeds, tried = range(options.seed, options.seed + options.count), 0
     if options.count > batch:
-        run_here(trial, range(batch // 20))  # so that the workers inherit the imports
+        run_here(trial, range(batch // 10))  # so that the workers inherit the imports
+    gc.freeze()
+    gc.set_threshold(100_000)
     while tried < len(seeds) and time.monotonic() - start < options.seconds:
         tally = run_isolated(trial, seeds[tried : tried + batch])
         tried = min(tried + batch, len(seeds))

@@ -4,6 +4,7 @@ import contextlib
 import io
 import random
 import warnings
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -37,8 +38,10 @@ def observe(program, function, overlap=False):
     }
 
 
-def interpreter(module, program, fuel):
-    return lambda *arguments: interpret(module.op, program.entry, *arguments, externals={"log": print}, fuel=fuel)
+def interpreter(module, program, is_optimized=False):
+    """An optimized program may move unwritten memory about, as long as it does not use it."""
+    options = {"fuel": 1000 * FUEL if is_optimized else FUEL, "lazy_reads": is_optimized, "externals": {"log": print}}
+    return partial(interpret, module.op, program.entry, **options)
 
 
 def require_same(expected, actual, what):
@@ -63,7 +66,7 @@ class PassTrial:
         """The names of what happened, for the statistics."""
         program, module = self.program, loopwright.parse(self.program.text)
         try:
-            expected = observe(program, interpreter(module, program, FUEL))
+            expected = observe(program, interpreter(module, program))
         except loopwright.UndefinedBehavior:
             if program.kind == "chain":  # the only kind that may read memory before writing it
                 return {"skipped as undefined"}
@@ -72,7 +75,7 @@ class PassTrial:
             return {"skipped as too long"}
         with warnings.catch_warnings(action="ignore"):
             remarks = module.run(self.settings)
-        require_same(expected, observe(program, interpreter(module, program, 100 * FUEL)), "the optimized program")
+        require_same(expected, observe(program, interpreter(module, program, True)), "the optimized program")
         return {"compared", *applied(remarks)}
 
 
@@ -92,7 +95,7 @@ class NativeTrial:
     def run(self):
         program, module, remarks = self.program, loopwright.parse(self.program.text), Remarks()
         try:
-            expected, is_small = self.observe(interpreter(module, program, FUEL)), True
+            expected, is_small = self.observe(interpreter(module, program)), True
         except loopwright.LimitError:
             expected, is_small = self.observe(self.native(module.clone(), 0)[0]), False
         if self.is_lowered:
@@ -101,7 +104,7 @@ class NativeTrial:
             levels.optimize(module.op, 3, self.machine, False, remarks)
         module.verify()
         if is_small:
-            require_same(expected, self.observe(interpreter(module, program, 1000 * FUEL)), "the interpreted -O3 form")
+            require_same(expected, self.observe(interpreter(module, program, True)), "the interpreted -O3 form")
         for count, function in enumerate(self.native(module, 3), 1):
             require_same(expected, self.observe(function), f"native code on {count} thread(s)")
         return {"compared", f"compared with {'the interpreter' if is_small else '-O0'}", *applied(remarks)}

@@ -63,7 +63,13 @@ def _write(code: Code, row: Row, scalar: Type, value: Reg, intrinsic: str = "") 
         store_value(code, [value], row.address, VectorType([row.lanes], scalar))
     else:
         name = intrinsic or ("scatter" if row.address.kind.lanes else "store")
-        _masked_call(code, name, row, to_stored(code, value, scalar), scalar, False)
+        stored = to_stored(code, value, scalar)
+        _masked_call(code, name, row, stored, scalar, False)
+        if name == "store" and stored.kind.scalar in ("i8", "i16", "i32"):
+            # With AVX-512, LLVM merges a truncation into its only user, and then writes the untruncated lane if the
+            # mask is a constant with one bit set. A second use keeps them apart, and costs no instruction.
+            code.assembly.declarations["llvm.fake.use"] = "declare void @llvm.fake.use(...)"
+            code.do(f"call void (...) @llvm.fake.use({stored})")
 
 
 def _read_rows(e: Emitter, rows: Sequence[Row], scalar: Type, other: Reg | None) -> Reg:
