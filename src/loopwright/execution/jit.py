@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -19,6 +21,11 @@ if TYPE_CHECKING:
     from loopwright.execution.lowering import Lowered
 
 MAX_THREADS = 1024
+
+# `fork` waits for other threads to finish compiling. Otherwise the child would inherit, locked for ever, the locks that
+# imports and `cached_property` take.
+_compiling = threading.RLock()
+os.register_at_fork(before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release)
 
 
 def describe_machine(cpu: str | None, threads: int | None) -> Machine:
@@ -60,8 +67,9 @@ def compile(
     def build() -> Program:
         return lower().program()
 
-    program = cached((_identity(original), name, opt, machine, fast_math, entries), build) if cache else build()
-    return Library(program, machine.threads, externals, lambda form: lower().listing(form))
+    with _compiling:
+        program = cached((_identity(original), name, opt, machine, fast_math, entries), build) if cache else build()
+        return Library(program, machine.threads, externals, lambda form: lower().listing(form))
 
 
 def _identity(source: str | builtin.Module) -> object:

@@ -9,6 +9,8 @@ from loopwright.ir.locations import UNKNOWN, Location, SourceLoc
 if TYPE_CHECKING:
     from loopwright.ir.core import Op
 
+_LONGEST_LINE, _CONTEXT = 500, 56
+
 
 class Diagnostic:
     def __init__(self, severity: str, message: str, loc: Location = UNKNOWN) -> None:
@@ -20,9 +22,17 @@ class Diagnostic:
         place = "{}:{}:{}: ".format(*position) if position else ""
         lines = [f"{place}{self.severity}: {self.message}"]
         if position and isinstance(self.loc, SourceLoc):
-            line = self.loc.source.line(position[1])
-            lines += [line.expandtabs(), " " * len(line[: position[2] - 1].expandtabs()) + "^"]
+            lines += _excerpt(self.loc.source.line(position[1]), position[2] - 1)
         return "\n".join([*lines, *map(str, self.notes)])
+
+
+def _excerpt(line: str, column: int) -> list[str]:
+    """A source line and a caret. Of a very long line, such as a dense constant, only the part around the caret."""
+    before, after = line[:column], line[column:]
+    if len(line) > _LONGEST_LINE:
+        before = before if len(before) <= _CONTEXT else "..." + before[-_CONTEXT:]
+        after = after if len(after) <= _CONTEXT else after[:_CONTEXT] + "..."
+    return [(before + after).expandtabs(), " " * len(before.expandtabs()) + "^"]
 
 
 class Error(Exception):

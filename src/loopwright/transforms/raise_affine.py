@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from loopwright.analysis.verdicts import Legal, Unknown, Verdict
 from loopwright.dialects import affine, arith, memref, scf
-from loopwright.dialects.affine.composition import MAX_COMPOSED_SIZE, is_well_formed, simplified
+from loopwright.dialects.affine.composition import MAX_COMPOSED_SIZE, canonical, is_well_formed, simplified
+from loopwright.dialects.affine.expansion import expand_map
 from loopwright.dialects.affine.operands import Inputs
+from loopwright.dialects.affine.validity import can_apply
 from loopwright.ir.affine import AffineExpr, AffineMap, Const
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
@@ -102,7 +104,24 @@ def raise_loop(loop: scf.For) -> Verdict:
     else:
         return Unknown(loop, "has a step that is neither a positive constant nor a symbol counted from one start")
     _move_body(loop, raised, [counter, *raised.carried])
+    _demote_symbols(counter)
     return Legal()
+
+
+def _demote_symbols(counter: Value) -> None:
+    """An `affine.apply` may take an scf counter as a symbol, but not an affine one, nor what is derived from it."""
+    values, seen = [counter], set()
+    while values:
+        for user in list(values.pop().users):
+            if user in seen or not user.name.startswith("affine.") or user.regions:
+                continue
+            seen.add(user)
+            values += [result for result in user.results if result.type is INDEX]
+            if isinstance(user, affine.Apply) and not can_apply(user.bound):
+                build, bound = Builder.before(user), canonical(user.bound)
+                is_affine = can_apply(bound)
+                values.append(affine.composed_apply(build, *bound) if is_affine else expand_map(build, bound)[0])
+                build.replace(user, values[-1:])
 
 
 def _affine_loop(loop: scf.For, lower: Bound, upper: Bound, step: int) -> affine.For:
