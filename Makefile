@@ -4,13 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test fuzz lint docs clean
+.PHONY: demo test bench fuzz lint docs clean
 
 demo: $(READY)
 	$(BIN)/loopwright bench examples/matmul.mlir
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+bench: $(READY)
+	$(BIN)/python benchmarks/speed.py
 
 fuzz: $(READY)
 	PYTHONPATH=tests $(BIN)/python -m fuzz passes --count 100000
@@ -23,6 +26,7 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m loopwright.tools.opt.manual docs
+	$(BIN)/python benchmarks/chart.py
 
 clean:
 	rm -rf $(VENV) build src/*.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from loopwright.analysis.indexing import Indexing
@@ -35,13 +35,20 @@ from loopwright.optimizer.program import Node, Unbounded, Update, nests_in, path
 from loopwright.optimizer.replacement import replace_run
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
+TALLEST = 24  # levels of regions in one op
 LONGEST_RUN = 24  # loop nests
 
 
 def optimize_loops(function: func.Func, machine: Machine, oracle: Oracle, remarks: Remarks) -> None:
+    heights: dict[Op | None, int] = {}
+    for op in (op for op in function.walk_post() if op.regions):
+        heights[op.parent_op] = max(heights.get(op.parent_op, 0), heights.setdefault(op, 0) + 1)
     blocks = list(function.body.blocks)
     while blocks:
-        runs = _runs(blocks.pop())
+        block = blocks.pop()
+        for op in (op for op in block if heights.get(op, 0) >= TALLEST):
+            blocks += [inner for region in op.regions for inner in region.blocks]
+        runs = _runs(block, heights)
         while runs:
             run = _trimmed(runs.pop(0))
             try:
@@ -57,10 +64,14 @@ def optimize_loops(function: func.Func, machine: Machine, oracle: Oracle, remark
                 blocks += [block for region in loop.regions for block in region.blocks]
 
 
-def _runs(block: Block) -> list[list[Op]]:
+def _runs(block: Block, heights: Mapping[Op | None, int]) -> list[list[Op]]:
+    """A block's ops in runs of a bounded length. One that holds too many levels of regions is in none."""
     runs: list[list[Op]] = [[]]
     nests = 0
     for op in block.without_terminator():
+        if heights.get(op, 0) >= TALLEST:
+            runs.append([])
+            continue
         nests += bool(op.regions)
         if nests > LONGEST_RUN:
             runs.append([])
