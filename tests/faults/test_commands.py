@@ -120,3 +120,8 @@ def test_a_native_crash_points_to_the_interpreter(line):
 
     message = Path("report.txt").read_text()
     assert status == 1 and "crashed" in message and "--interpret" in message
+
+
+@pytest.mark.parametrize(("text", "shown"), [("\x1b[32m// green", r"'\x1b'"), ("module\u00a0{}", r"'\xa0'")])
+def test_an_invisible_character_is_spelled_out(opt, text, shown):
+    assert f"error: unexpected character {shown}" in opt(stdin=text).err

@@ -17,9 +17,12 @@ _MAY_END_BLOCK = Traits.TERMINATOR | Traits.UNREGISTERED
 _PLACED = Traits.TERMINATOR | Traits.SYMBOL
 
 
-def verify(op: Op) -> None:
-    """Raise a `VerifyError` unless `op` and all in it are valid. It has a diagnostic for each faulty function."""
-    _Verifier().isolated(op, 0)
+def verify(op: Op, valid_shapes: set[Hashable] | None = None) -> None:
+    """Raise a `VerifyError` unless `op` and all in it are valid. It has a diagnostic for each faulty function.
+
+    Calls that share `valid_shapes` check ops of the same kind, types and attributes against their declaration once.
+    """
+    _Verifier(set() if valid_shapes is None else valid_shapes).isolated(op, 0)
 
 
 class _Scope:
@@ -32,8 +35,8 @@ class _Scope:
 
 
 class _Verifier:
-    def __init__(self) -> None:
-        self.valid_shapes: set[Hashable] = set()
+    def __init__(self, valid_shapes: set[Hashable]) -> None:
+        self.valid_shapes = valid_shapes
         self.symbols = SymbolTables()
 
     def isolated(self, op: Op, depth: int) -> list[Op]:

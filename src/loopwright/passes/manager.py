@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError, VerifyError
@@ -28,6 +28,7 @@ class Observer:
 class PassManager:
     def __init__(self, cx: Context, observers: Sequence[Observer] = (), verify_each: bool = True) -> None:
         self.cx, self.observers, self.verify_each = cx, observers, verify_each
+        self._valid_shapes: set[Hashable] = set()
 
     def run(self, pipeline: Pipeline, op: Op) -> None:
         """Change `op` in place. Remarks and warnings go to the context; a failure raises."""
@@ -66,7 +67,7 @@ class PassManager:
     def _verify(self, op: Op, name: str) -> None:
         try:
             if self.verify_each:
-                verify(op)
+                verify(op, self._valid_shapes)
         except VerifyError as error:
             raise error.note(f"the pass '{name}' left this invalid IR", op.loc) from None
 

@@ -94,7 +94,9 @@ class Lexer:
             if self.text.startswith("\\", string.end()):
                 return self.plain_error("unknown escape in string literal", string.end())
             return self.plain_error("expected '\"' in string literal", string.end())
-        return self.plain_error(_BAD_TOKENS.get(self.text[start], "unexpected character"), start)
+        character = self.text[start]
+        unseen = "" if character.isascii() and character.isprintable() else f" {character!a}"
+        return self.plain_error(_BAD_TOKENS.get(character, f"unexpected character{unseen}"), start)
 
     # Punctuation and keywords
 
