@@ -14,6 +14,7 @@ from loopwright.ir.affine import AffineExpr, AffineMap, Const
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.interfaces import Bound
+from loopwright.ir.types import INDEX
 from loopwright.transforms.counters import is_plain
 
 _LARGEST_FACTOR = 1 << 40  # beyond it, index arithmetic may well be meant to wrap
