@@ -142,3 +142,16 @@ def test_simplify_min_max_replaces_only_what_is_decided(optimize):
     run = optimize(RANGES, "-affine-simplify-min-max")
     assert run.count("affine.min") == 1
     assert run.ops("user.use")[0].operands[0].constant == 4
+
+
+def test_digits_are_not_rejoined_by_an_extent_that_is_one_of_them(optimize):
+    run = optimize(
+        """func.func @f(%x: index, %m: index, %n: index) -> index {
+          %d:3 = affine.delinearize_index %x into (%m, 4, %n) : index, index, index
+          %y = affine.linearize_index [%d#0, %d#1, %d#2] by (%m, 4, %d#0) : index
+          return %y : index
+        }""",
+        "-canonicalize",
+    )
+
+    run.assert_same_results("f", [37, 5, 3])

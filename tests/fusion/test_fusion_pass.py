@@ -191,3 +191,31 @@ def test_loop_results_reach_their_users(fuse):
 )
 def test_small_private_buffers_go_to_fast_memory(fuse, options, moved):
     assert ("memref<1xi32, 3>" in fuse(kernel(FILL, DRAIN), options).text) == moved
+
+
+@pytest.mark.parametrize(("columns", "on_stack"), [(4, True), (2048, False)])
+def test_a_private_buffer_beside_a_returned_one_does_not_leak(optimize, columns, on_stack):
+    grid = f"memref<6x{columns}xi32>"
+    run = optimize(
+        f"""func.func @kernel(%x: i32, %out: {grid}) -> {grid} {{
+          %t = memref.alloc() : {grid}
+          affine.for %i = 0 to 6 {{ affine.for %j = 0 to {columns} {{ affine.store %x, %t[%i, %j] : {grid} }} }}
+          affine.for %i = 0 to 6 step 2 {{
+            affine.for %j = 0 to {columns} {{
+              %v = affine.load %t[%i, %j] : {grid}
+              affine.store %v, %out[%i, %j] : {grid}
+            }}
+            affine.for %j = 0 to {columns} {{
+              %v = affine.load %t[%i, %j] : {grid}
+              affine.store %v, %out[%i + 1, %j] : {grid}
+            }}
+          }}
+          return %t : {grid}
+        }}""",
+        "-affine-loop-fusion=mode=producer maximal",
+    )
+
+    assert run.passed("privatize")
+    assert run.count("memref.alloca") == on_stack
+    assert run.count("memref.alloc") - run.count("memref.dealloc") == 1
+    run.assert_same_results(seeds=1)

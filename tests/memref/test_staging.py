@@ -97,3 +97,11 @@ def test_a_transfer_that_depends_on_the_previous_iteration_is_not_started_early(
     run = optimize(by_hand(count, target), PIPELINE)
     assert not run.changed
     assert reason in run.missed("pipeline").message
+
+
+@pytest.mark.parametrize(("least", "transfers"), [(32, 2), (33, 0)])
+def test_a_window_below_the_smallest_transfer_is_copied_by_loops(optimize, least, transfers):
+    run = optimize(tiled(COPY_ELEMENT), f"{DMA_BY_TILE} min-dma-transfer={least}")
+    assert run.passed("copy").figures["shape"] == "8"
+    assert run.count("affine.dma_start") == transfers
+    run.assert_same_results()

@@ -37,8 +37,8 @@ class Oracle:
         try:
             with budget():
                 return question(Model(ops, self.memory))
-        except OutOfBudget:
-            return Unknown(ops[0], "is too large to analyse within the budget", "split it into smaller nests")
+        except OutOfBudget as error:
+            return Unknown(ops[0], str(error), "split it into smaller nests")
 
     def reorder(self, ops: Sequence[Op], order: Order) -> Verdict:
         """Whether the statements of `ops` may run in a new order; see `OpStatement` for the old one."""

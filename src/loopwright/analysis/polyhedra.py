@@ -17,7 +17,10 @@ QUESTION_STEPS = 3_000_000
 
 
 class OutOfBudget(Exception):
-    """An analysis used up its steps."""
+    """An analysis gave up: it used up its steps, or isl failed. The text says which, of the op analysed."""
+
+    def __init__(self, why: str = "is too large to analyse within the budget") -> None:
+        super().__init__(why)
 
 
 class _Meter:
@@ -48,11 +51,22 @@ def budget(steps: int = QUESTION_STEPS) -> Iterator[None]:
         isl.DEFAULT_CONTEXT.set_max_operations(steps)
         try:
             yield
-        except isl.Error as error:  # running out in the parser shows as a syntax error, so all errors count
-            raise OutOfBudget from error
+        except isl.Error as error:
+            if _is_spent():
+                raise OutOfBudget from error
+            raise OutOfBudget(f"could not be analysed, as isl failed: {error}") from error
         finally:
             isl.DEFAULT_CONTEXT.set_max_operations(0)
             _METER.running = False
+
+
+def _is_spent() -> bool:
+    """Whether isl refuses even a trivial step. Its error does not tell: in the parser it shows as a syntax error."""
+    try:
+        isl.Val.zero(isl.DEFAULT_CONTEXT)
+    except isl.Error:
+        return True
+    return False
 
 
 def _parameters(expressions: Iterable[Linear], bound: Iterable[str]) -> str:

@@ -83,6 +83,8 @@ def rejoin_digits(op: LinearizeIndex, build: Builder) -> Value | None:
         if not isinstance(source, DelinearizeIndex) or (length := _run_length(op, start, source)) < 2:
             continue
         span, extents = slice(start, start + length), basis[start : start + length]
+        if any(extent in source.results for extent in basis):  # the source may be about to be replaced
+            continue
         if not can_apply(_product_bound([*extents, *source.padded_basis[index.index :][:1]])):
             continue
         if length == len(source.results):

@@ -9,7 +9,6 @@ from loopwright.execution.arguments import check_arguments
 from loopwright.execution.interpreter import accesses, buffers, control, printing, pure  # noqa: F401 (they register)
 from loopwright.execution.interpreter.boundary import from_python, require_no_poison, to_python
 from loopwright.execution.interpreter.machine import (
-    MEMORY_LIMIT,
     AssertionFailure,
     Machine,
     UnsupportedOp,
@@ -19,6 +18,7 @@ from loopwright.execution.interpreter.memory import MemRef, Observer
 from loopwright.execution.signatures import find_function, signature_of
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import ExecutionError
+from loopwright.ir.limits import MAX_INTERPRETER_BYTES
 
 __all__ = ["AssertionFailure", "Machine", "MemRef", "Observer", "UnsupportedOp", "interpret"]
 
@@ -29,7 +29,7 @@ def interpret(
     *args: Any,
     externals: Mapping[str, Callable[..., Any]] | None = None,
     fuel: int | None = None,
-    memory_limit: int = MEMORY_LIMIT,
+    memory_limit: int = MAX_INTERPRETER_BYTES,
     lazy_reads: bool = False,
 ) -> Any:
     """Run a function on numbers and arrays, which it changes in place. Returns None, a result or a tuple of them.

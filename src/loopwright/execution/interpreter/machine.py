@@ -14,13 +14,12 @@ from loopwright.dialects.values import PoisonError
 from loopwright.execution.interpreter.memory import Buffer, Memory, MemRef, Observer
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.diagnostics import Error, ExecutionError, LimitError, UndefinedBehavior
+from loopwright.ir.limits import MAX_INTERPRETER_BYTES
 from loopwright.ir.locations import UNKNOWN
 from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.traits import Traits
 
 MAX_CALL_DEPTH = 100_000
-MEMORY_LIMIT = 1 << 31
-"""The bytes that a program may have allocated at one time, unless the caller says otherwise."""
 
 Frame = dict[Value | Op, Any]
 """The values of one call, and the state of each op that is running."""
@@ -94,7 +93,7 @@ class Machine:
         externals: Mapping[str, Callable[..., Any]] | None = None,
         *,
         fuel: int | None = None,
-        memory_limit: int = MEMORY_LIMIT,
+        memory_limit: int = MAX_INTERPRETER_BYTES,
         observer: Observer | None = None,
         lazy_reads: bool = False,
         output: Callable[[str], object] | None = None,

@@ -50,8 +50,8 @@ class Stager:
             try:
                 with budget():
                     found = self._outermost_plan(ops, accesses)
-            except OutOfBudget:
-                found = Unknown(accesses[0], "is in a nest that is too large to analyse within the budget")
+            except OutOfBudget as error:
+                found = Unknown(accesses[0], f"is in a nest that {error}")
             if isinstance(found, Stage):
                 stages.append(found)
                 how, shape = "dma" if found.by_dma else "loops", "x".join(map(str, found.window.shape))
