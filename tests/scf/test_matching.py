@@ -35,7 +35,7 @@ module attributes {transform.with_named_sequence} {
 def test_each_match_gets_its_action(optimize):
     run = optimize(PROGRAM, "-transform-interpreter")
 
-    assert run.text.count("arith.addf") == run.text.count("{element = f32}") == 2
+    assert run.count("arith.addf") == run.text.count("{element = f32}") == 2
     assert run.module.attrs["x.pairs"].value == 4
     assert optimize(run.text).text == run.text
 
