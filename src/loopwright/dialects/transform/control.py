@@ -234,6 +234,9 @@ class ForeachMatch(TransformOp):
     def consumed(self) -> collections.abc.Sequence[Value]:
         return [self.root]
 
+    def result_names(self) -> list[str]:
+        return ["updated_root", *["yielded"] * len(self.forwarded_outputs)]
+
     def verify(self) -> None:
         if len(self.matchers) != len(self.actions):
             raise self.error("expected the same number of matchers and actions")
@@ -277,7 +280,9 @@ class ForeachMatch(TransformOp):
     def print(self, printer: OpPrinter) -> None:
         flags = "".join(f" {flag}" for flag in _MATCH_FLAGS if flag in self.attrs)
         printer.write(f"{flags} in {printer.values(self.operands)} ")
-        printer.write(", ".join(f"{matcher} -> {action}" for matcher, action in zip(self.matchers, self.actions)))
+        for position, (matcher, action) in enumerate(zip(self.matchers, self.actions), 1):
+            printer.newline(4)
+            printer.write(f"{matcher} -> {action}{', ' if position < len(self.actions) else ''}")
         printer.write(f"{printer.attributes(self, 'matchers', 'actions', *_MATCH_FLAGS)} : {printer.signature(self)}")
 
 
