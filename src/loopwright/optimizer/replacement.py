@@ -11,7 +11,6 @@ from loopwright.dialects import memref, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value, replace_values
 from loopwright.ir.remarks import Remarks
-from loopwright.ir.traits import Traits
 from loopwright.ir.types import MemRefType
 from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
 from loopwright.optimizer.emission.loops import emit
@@ -24,21 +23,22 @@ def replace_run(
 ) -> None:
     """Where arrays might overlap, the run stays as the other branch of a test. On failure nothing has changed."""
     pairs = doubtful_pairs(list(updates_in(body)), memory)
-    stack, code = Block(), Block()
-    for value, array in lifter.outputs.items():
-        array.buffer = Builder(stack, None, value.loc).value(memref.Alloca, memref=MemRefType((), value.type))
+    code = Block()
     build = Builder(code, None, run[0].loc)
+    cells = {value: build.value(memref.Alloc, memref=MemRefType((), value.type)) for value in lifter.outputs}
+    for value, array in lifter.outputs.items():
+        array.buffer = cells[value]
     try:
-        emit(build, build.at(stack), body, [a for a in scratch if a.array.is_scratch], lifter.indexing.parameters)
+        emit(build, body, [a for a in scratch if a.array.is_scratch], lifter.indexing.parameters)
     except (OutOfBudget, Unbounded):
-        for op in (*code, *stack):
+        for op in code:
             op.erase()
         raise
-    results = {value: build.value(memref.Load, array.buffer) for value, array in lifter.outputs.items() if array.buffer}
+    results = {value: build.value(memref.Load, cell) for value, cell in cells.items()}
+    for cell in cells.values():
+        build.op(memref.Dealloc, memref=cell)
 
-    entry, build = _stack(run[0]), Builder.before(run[0])
-    for op in stack:
-        entry.insert(op)
+    build = Builder.before(run[0])
     if pairs:
         why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
         remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
@@ -61,14 +61,3 @@ def _branch(build: Builder, test: Value, new: Sequence[Op], old: Sequence[Op], r
         for op in ops:
             op.move_before(region.entry.terminator)
         region.entry.terminator.set_operands(yielded)
-
-
-def _stack(op: Op) -> Builder:
-    """The start of the nearest function or parallel loop: what is allocated there belongs to one thread."""
-    block = op.block
-    while (
-        (owner := block.parent_op) and not owner.traits & Traits.ISOLATED and not getattr(owner, "is_parallel", False)
-    ):
-        block = owner.block
-    entry = block.parent.entry if block.parent else block
-    return Builder(entry, entry.first, op.loc)

@@ -88,7 +88,7 @@ class Accessor:
 
     def _is_register_tile(self, address: Address) -> bool:
         """Whether the whole vector is within a small scratch array, where masks would only keep it in memory."""
-        if address.stride is not Stride.UNIT or not self.buffers.is_on_stack(address.array):
+        if address.stride is not Stride.UNIT or not self.buffers.is_register_sized(address.array):
             return False
         first, last = self.linear_indices(address), self.linear_indices(address, self.scope.lanes - 1)
         sizes = self.buffers.shape(address.array)

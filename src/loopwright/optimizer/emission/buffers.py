@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
 from loopwright.analysis.linear import Linear, number
 from loopwright.dialects import memref
 from loopwright.dialects.memref.common import ranked
-from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.ir.layouts import strides_and_offset, times
 from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
@@ -17,7 +15,7 @@ from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
 from loopwright.optimizer.program import Allocation
 
-LARGEST_ON_STACK = 2048  # bytes: tiles that LLVM then keeps in registers
+LARGEST_IN_REGISTERS = 2048  # bytes
 
 
 class Buffers:
@@ -42,8 +40,8 @@ class Buffers:
         assert isinstance(type, MemRefType)
         return type.shape
 
-    def is_on_stack(self, array: Array) -> bool:
-        return array.is_scratch and isinstance(self.memref(array).op, memref.Alloca)
+    def is_register_sized(self, array: Array) -> bool:
+        return array.is_scratch and _is_small(ranked(self.memref(array)))
 
     def start(self, array: Array, position: int) -> Linear:
         """The subscript that is at index 0 of the memref."""
@@ -55,23 +53,19 @@ class Buffers:
             return number(size)
         return scope.symbol(scope.op(memref.Dim, self.memref(array), scope.constant(position)))
 
-    def allocate(self, scope: Scope, allocations: Sequence[Allocation], stack: Builder) -> list[Value]:
-        """Make room, small arrays at `stack`. Returns the buffers that must be freed."""
-        heap = []
+    def allocate(self, scope: Scope, allocations: Sequence[Allocation]) -> list[Value]:
+        """Returns the buffers, which the caller frees. MLIR's OpenMP lowering would fail on a `memref.alloca`."""
+        buffers = []
         for allocation in allocations:
             element = allocation.array.element
             sizes = [scope.maximum(*options, number(1)) for options in allocation.sizes]
             if len(sizes) > 1:
                 sizes[-1] = _padded(sizes[-1], byte_size(element))
             type = MemRefType([DYNAMIC if size.terms else size.constant for size in sizes], element)
-            if type.is_static and prod(type.shape) * byte_size(element) <= LARGEST_ON_STACK:
-                buffer = stack.value(memref.Alloca, memref=type, alignment=LINE)
-            else:
-                dynamic = [scope.index(size) for size in sizes if size.terms]
-                buffer = scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=LINE)
-                heap.append(buffer)
-            self._scratch[allocation.array] = buffer, allocation
-        return heap
+            dynamic = [scope.index(size) for size in sizes if size.terms]
+            buffers.append(scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=LINE))
+            self._scratch[allocation.array] = buffers[-1], allocation
+        return buffers
 
     def position(self, scope: Scope, array: Array, indices: Sequence[Linear]) -> Linear:
         """An element's address, counted in elements."""
@@ -84,6 +78,10 @@ class Buffers:
         parts = memref.ExtractStridedMetadata.build(scope.build, buffer)
         steps = (scope.build.value("arith.muli", scope.index(index), s) for index, s in zip(indices, parts.strides))
         return sum(map(scope.symbol, steps), total + scope.symbol(parts.offset))
+
+
+def _is_small(type: MemRefType) -> bool:
+    return type.is_static and type.size * byte_size(type.element) <= LARGEST_IN_REGISTERS
 
 
 def _padded(size: Linear, element_bytes: int) -> Linear:

@@ -21,14 +21,12 @@ from loopwright.optimizer.program import Allocation, Nest, Node, Unbounded, Upda
 NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
 
 
-def emit(
-    build: Builder, stack: Builder, body: Sequence[Node], scratch: Sequence[Allocation], parameters: Mapping[str, Value]
-) -> None:
-    """Emit a plan into an empty block. Small scratch arrays are allocated at `stack`."""
+def emit(build: Builder, body: Sequence[Node], scratch: Sequence[Allocation], parameters: Mapping[str, Value]) -> None:
+    """Emit a plan into an empty block."""
     scope, emitter = Scope(build, parameters), _Emitter()
     for array in dict.fromkeys(access.array for _, update in paths(body) for access in update.accesses):
         emitter.buffers.merge_channels(scope, array)
-    heap = emitter.buffers.allocate(scope, [*scratch, *_scratch_of_one_thread(body)], stack)
+    heap = emitter.buffers.allocate(scope, [*scratch, *_scratch_of_one_thread(body)])
     emitter.body(scope, body)
     _free(scope, heap)
 
@@ -113,7 +111,7 @@ class _Emitter:
         loop = scf.Parallel.build(scope.build, [scope.constant(0)], [count], [scope.constant(1)])
         inner = scope.child(loop.body)
         first = start + inner.symbol(inner.op(arith.MulI, loop.induction_variables[0], scope.index(size)))
-        heap = self.buffers.allocate(inner, [*nest.scratch, *_scratch_of_one_thread(nest.body)], inner.build)
+        heap = self.buffers.allocate(inner, [*nest.scratch, *_scratch_of_one_thread(nest.body)])
         self._parts(inner, nest, wanted, first, inner.minimum(first + size, end), (start, end))
         _free(inner, heap)
 

@@ -29,7 +29,7 @@ from loopwright.execution.codegen.data import global_buffer
 from loopwright.execution.codegen.emitter import CONTEXT, Emitter, Parts, Steps, emits
 from loopwright.execution.codegen.indexing import address_of, apply_map
 from loopwright.execution.codegen.scalars import compute
-from loopwright.execution.codegen.stack import needs_heap, scope_of
+from loopwright.execution.codegen.stack import is_short_lived, needs_heap, scope_of
 from loopwright.execution.codegen.values import Descriptor, is_row_major, load_value, row_major, store_value
 from loopwright.execution.storage import MAX_RANK, WORD, storage_size
 from loopwright.ir.core import Op, Value
@@ -118,7 +118,7 @@ def allocate(e: Emitter, op: memref.Alloc | memref.Alloca) -> Parts:
     code, type = e.code, op.memref.type
     assert isinstance(type, MemRefType)
     layout, size = _lay_out(e, type, e.indices(op.result_sizes), e.each(op.symbol_operands))
-    if isinstance(op, memref.Alloca) and not needs_heap(op):
+    if (isinstance(op, memref.Alloca) and not needs_heap(op)) or is_short_lived(op):
         size_bytes = type.size * storage_size(type.element)
         slot = code.stack_slot(size_bytes, max(op.alignment or 0, _CACHE_LINE if size_bytes >= _CACHE_LINE else 16))
         e.roots[slot] = True
@@ -146,6 +146,8 @@ def reallocate(e: Emitter, op: memref.Realloc) -> Parts:
 
 @emits(memref.Dealloc)
 def deallocate(e: Emitter, op: memref.Dealloc) -> None:
+    if is_short_lived(op.memref.op):
+        return
     allocated = e.values[op.memref][isinstance(op.memref.type, UnrankedMemRefType)]
     e.code.call(VOID, "lw.deallocate", CONTEXT, allocated)
 
