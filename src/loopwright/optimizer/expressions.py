@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 from weakref import WeakValueDictionary
 
@@ -24,6 +24,7 @@ class Array:
     buffer: Value | None = None
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
 
+    sites: dict[bool, Op] = field(default_factory=dict)  # its first store (True) and its first load, for remarks
     shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
 
     @property

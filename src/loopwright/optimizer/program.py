@@ -126,7 +126,9 @@ class Update(Statement):
 
 def reference(element: Element, writes: bool) -> Reference:
     certain = element.guard is None and element.affine is not None
-    return Reference(element.array, element.linear, writes, element.array.origin, certain)
+    return Reference(
+        element.array, element.linear, writes, element.array.sites.get(writes, element.array.origin), certain
+    )
 
 
 def source_of(update: Update) -> dict[str, str]:

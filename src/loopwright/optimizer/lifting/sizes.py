@@ -30,7 +30,7 @@ def _likely_extent(update: Update, dim: str) -> int:
     sizes = [
         max(size, 1) if size != DYNAMIC else _BY_RANK[min(max(len(access.array.shape), 1 + nested), len(_BY_RANK)) - 1]
         for access in update.accesses
-        for index, size in zip(access.subscripts, access.array.shape)
-        if dim in index.variables
+        for index, size in zip(access.linear, access.array.shape)
+        if index and index[dim] and not index.floors
     ]
     return min(sizes, default=_BY_RANK[nested])
