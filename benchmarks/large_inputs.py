@@ -160,5 +160,7 @@ KINDS = {
     "deep": Kind(deep, 1000, f"{_HOISTING} --canonicalize --lower-affine"),
     "hex-constant": Kind(hex_constant, 50),
     "list-constant": Kind(list_constant, 50),
-    "unroll": Kind(long_loop, 10_000, "--pass-pipeline=builtin.module(func.func(affine-loop-unroll{unroll-factor=-1}))"),
+    "unroll": Kind(
+        long_loop, 10_000, "--pass-pipeline=builtin.module(func.func(affine-loop-unroll{unroll-factor=-1}))"
+    ),
 }

@@ -64,7 +64,7 @@ def random_pipeline(rng, program):
     else:
         passes = [*some(AFFINE, [1, 1, 2, 2, 3])]
         if rng.random() < 0.2:
-            passes += ["lower-affine", *some(SCF, [0, 1, 2])]
+            passes += [*["affine-parallelize"] * rng.randint(0, 1), "lower-affine", *some(SCF, [0, 1, 2])]
     if rng.random() < 0.01:
         passes.insert(rng.randint(0, len(passes)), f"optimize{{level={rng.randint(1, 3)} threads=2}}")
     return ",".join(name if name.startswith(ON_MODULES) else f"func.func({name})" for name in passes)

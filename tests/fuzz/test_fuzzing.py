@@ -11,7 +11,7 @@ from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.verdicts import Legal
 from loopwright.dialects import arith
-from loopwright.optimizer import regions
+from loopwright.optimizer import replacement
 from loopwright.optimizer.planning import overlap
 from loopwright.transforms import hoist
 
@@ -46,23 +46,24 @@ def overlapping_arguments(trial):
     return trial.overlap and "noalias" not in trial.program.text
 
 
+# Each search starts at the first seed that shows the fault today, and goes on if the generators have changed.
 SABOTAGE = {
-    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile")),
-    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize")),
-    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, *passes("scalrep")),
-    "no loop is empty": (hoist, "runs_at_least_once", lambda loop: True, *passes("invariant-code-motion")),
-    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize")),
-    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages")),
-    "arguments never overlap": (regions, "doubtful_pairs", lambda *_: [], NativeTrial, overlapping_arguments),
+    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile"), 244),
+    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize"), 3804),
+    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, *passes("scalrep"), 1357),
+    "no loop is empty": (hoist, "runs_at_least_once", lambda loop: True, *passes("invariant-code-motion"), 2373),
+    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize"), 168),
+    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages"), 241),
+    "arguments never overlap": (replacement, "doubtful_pairs", lambda *_: [], NativeTrial, overlapping_arguments, 10),
 }
 
 
 @pytest.mark.parametrize("fault", SABOTAGE)
 def test_a_planted_fault_is_found(fault, monkeypatch):
-    owner, name, wrong, trial, is_relevant = SABOTAGE[fault]
+    owner, name, wrong, trial, is_relevant, first_seed = SABOTAGE[fault]
     monkeypatch.setattr(owner, name, wrong)
 
-    relevant = (seed for seed in range(5000) if is_relevant(trial(seed)))
+    relevant = (seed for seed in range(first_seed, first_seed + 10_000) if is_relevant(trial(seed)))
     failures = (failure for seed in relevant for failure in run_here(trial, [seed]).failures)
     failure = next(failures)
 

@@ -91,13 +91,16 @@ class Printer(OpPrinter):
         op = block.first
         while op is not None and op is not end:
             results = op.results
-            if self._is_plain and not op.regions and not op.successors and len(results) < 2:
-                shape = shape_of(op)
-                text = templates.get(shape) or templates.setdefault(shape, self._template(op))
+            is_simple = self._is_plain and not op.regions and not op.successors and len(results) < 2
+            shape = shape_of(op) if is_simple else None
+            if is_simple and (text := templates.get(shape)) is not None:
+                if not text:
+                    text = templates[shape] = self._template(op)
                 if op.operands:
                     text = text.format(*map(name_of, op.operands))
                 write(f"{indent}{names[results[0]]} = {text}\n" if results else f"{indent}{text}\n")
             else:
+                templates[shape] = ""  # a template pays only for a shape that comes again
                 write(indent)
                 self._operation(op)
                 write("\n")

@@ -65,14 +65,15 @@ class AffineAccess(Access):
         return None if type.rank > rank or any(type.scalable) else (1,) * (rank - type.rank) + type.shape
 
     def verify(self) -> None:
-        (map, indices), element = self.subscripts(), self.buffer_type.element
+        (map, indices), buffer_type = self.subscripts(), self.buffer_type
+        element = buffer_type.element
         if not self.is_vector and self.moved_type is not element:
             raise self.error(
                 "result type must match element type of memref"
                 if self.results
                 else "value to store must have the same type as memref element type"
             )
-        if len(map.results) != self.buffer_type.rank:
+        if len(map.results) != buffer_type.rank:
             raise self.error("affine map num results must equal memref rank")
         if len(indices) != map.dims + map.symbols:
             raise self.error("expects as many subscripts as affine map inputs")

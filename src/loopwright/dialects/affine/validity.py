@@ -94,6 +94,8 @@ def _extent_inputs(buffer: Value, dimension: Value) -> Sequence[Value] | None:
 
 
 def verify_operands(op: Op, operands: Sequence[Value], dims: int) -> None:
+    if len(operands) == 1 and operands[0].type is INDEX and is_top_level(operands[0]):
+        return  # as in all the copies of an unrolled body
     if not all(map(is_valid_dim, operands[:dims])):
         raise op.error("operand cannot be used as a dimension id")
     if not all(map(is_valid_symbol, operands[dims:])):
