@@ -9,7 +9,7 @@ import pytest
 import loopwright
 from loopwright.execution import jit
 from loopwright.ir.remarks import Remarks
-from loopwright.optimizer.levels import optimize
+from loopwright.optimizer import levels
 from loopwright.optimizer.machine import Machine
 
 SIZE = 131
@@ -60,7 +60,7 @@ def arrays():
 def optimized(text, threads=1, fast_math=False):
     """The remarks, and the function. The caches are small, so that these arrays outgrow them."""
     module, remarks = loopwright.parse(text), Remarks()
-    optimize(module.op, 3, replace(Machine.host(threads), l1=4096, l2=32768), fast_math, remarks)
+    levels.optimize(module.op, 3, replace(Machine.host(threads), l1=4096, l2=32768), fast_math, remarks)
     module.verify()
     return remarks, jit.compile(module.op, opt=0, threads=threads).f
 
@@ -167,3 +167,11 @@ def test_an_unknown_call_stays_in_order_and_the_loops_inside_are_optimized():
     assert [(remark.kind, remark.name) for remark in remarks][:2] == [("missed", "optimize"), ("passed", "vectorize")]
     assert seen == [0, 1, 2]
     assert values[3][:SIZE].tolist() == expected.tolist()
+
+
+def test_a_tiling_in_the_program_is_undone(optimize):
+    text = optimize(program(*PRODUCT), "-affine-loop-tile=tile-size=32").text
+    remarks, function = optimized(text)
+
+    assert [remark.figures["lanes"] > 1 for remark in remarks if "stays in registers" in remark.message] == [True]
+    assert_same_results(text, function)

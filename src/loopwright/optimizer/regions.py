@@ -23,6 +23,7 @@ from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
+from loopwright.optimizer.lifting.untiling import tile_counters, untile
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.opaque import parallelize_opaque
 from loopwright.optimizer.planning.context import Context
@@ -114,6 +115,8 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
             updates = _normal_form(lifter, machine, decisions)
+            if updates and tile_counters(costs.heaviest(updates)):
+                raise _too_much(run, "is tiled already, in a way that cannot be undone")
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
             cx = Context(machine, plan, sum(map(costs.weight, updates)), decisions)
             body = hoist_packing(cx.plan(Graph(updates, scratch - set(kept), machine.threads))) if updates else []
@@ -133,7 +136,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
 def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
     updates = expand_arrays(with_likely_sizes(lifter.updates), kept, machine.l2)
-    updates = accumulate_in_place(substitute_temporaries(updates, kept, remarks), kept)
+    updates = accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept)
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
 
