@@ -12,7 +12,7 @@ DTYPES = FLOATS | INTEGERS
 MARGIN = 3
 """Counters run from here to `%n`, and arrays reach this much further, so a small offset never leaves them."""
 GUARD = 256
-"""The bytes before and after each array that nothing may write."""
+"""The elements before and after each array that nothing may write."""
 
 
 class Array(NamedTuple):
