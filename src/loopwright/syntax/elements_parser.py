@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from loopwright.ir.attributes import (
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 _NUMBER = r"-?+\d++(?:\.\d*+(?:[eE][-+]?+\d++)?+)?+"
 _PLAIN_ROW = rf"\[({_NUMBER}(?:, {_NUMBER})*+)\]"
+_PART_OF_ROW = r"[^, ].{0,32768}[^,]*"
+_BATCH = 4096
 
 
 class _Literal:
@@ -48,7 +50,7 @@ class _Literal:
 
     def __init__(self, parser: AttributeParser) -> None:
         self.parser, self.start = parser, parser.offset
-        self.elements: list[str] = []  # a complex number is two
+        self.runs: list[str] = []  # each is one element, or the text of a whole row of plain numbers
         self.shape: list[int] = []
         self.string: str | None = None  # a lone string: bytes in hexadecimal, unless the elements are strings
         if parser.token[:1] == '"':
@@ -61,10 +63,9 @@ class _Literal:
     def _list(self) -> list[int]:
         parser = self.parser
         if row := re.compile(_PLAIN_ROW, re.ASCII).match(parser.text, parser.offset):
-            elements = row[1].split(", ")
-            self.elements += elements
+            self.runs.append(row[1])
             parser.seek(row.end())
-            return [len(elements)]
+            return [self.runs[-1].count(",") + 1]
         shapes: list[list[int]] = []
 
         def item() -> None:
@@ -85,9 +86,9 @@ class _Literal:
         elif parser.accept("-"):
             if parser.token[:1] not in DIGITS:
                 raise parser.plain_error("expected integer or floating point literal")
-            self.elements.append("-" + parser.advance())
+            self.runs.append("-" + parser.advance())
         elif parser.token[:1] in DIGITS or parser.token[:1] == '"' or parser.token in ("true", "false"):
-            self.elements.append(parser.advance())
+            self.runs.append(parser.advance())
         else:
             raise parser.plain_error("expected element literal of primitive type")
         return []
@@ -97,28 +98,43 @@ class _Literal:
         element = type.element
         scalar = element.element if isinstance(element, ComplexType) else element
         if not isinstance(scalar, (IntegerType, IndexType, FloatType)):
-            self.elements += [self.string] if self.string else []
+            self.runs += [self.string] if self.string else []
             self._check_shape(type, offset)
-            if other := next((element for element in self.elements if element[0] != '"'), None):
+            if other := next((run.partition(",")[0] for run in self.runs if run[0] != '"'), None):
                 raise self._error(f"expected string token, got {other}", other)
-            return DenseStringsAttr(map(unquote, self.elements), type)
+            return DenseStringsAttr(map(unquote, self.runs), type)
         if self.string is not None:
             return self._from_hex(self.string, type, offset)
         self._check_shape(type, offset)
         whole, expected = (type, 2 * type.size) if self.shape else (element, 2)
-        if isinstance(element, ComplexType) and len(self.elements) != expected and type.size:
-            message = f"parsed {len(self.elements)} elements, but type ('{whole}') expected {expected} elements"
+        if isinstance(element, ComplexType) and type.size and (count := sum(map(len, self._batches()))) != expected:
+            message = f"parsed {count} elements, but type ('{whole}') expected {expected} elements"
             raise self.parser.plain_error(message, offset)
-        data = self._floats(scalar) if isinstance(scalar, FloatType) else self._integers(scalar)
+        data = b"".join(
+            self._floats(batch, scalar) if isinstance(scalar, FloatType) else self._integers(batch, scalar)
+            for batch in self._batches()
+        )
         if len(data) not in (element_size(element), element_size(element) * type.size):
             raise self.parser.plain_error(f"the elements of the literal are not those of '{type}'", offset)
         return DenseElementsAttr(data, type)
+
+    def _batches(self) -> Iterator[list[str]]:
+        """The elements, of which a complex number is two, a few thousand at a time: all at once take much memory."""
+        batch: list[str] = []
+        for run in self.runs:
+            for part in [run] if run[0] == '"' else re.findall(_PART_OF_ROW, run):
+                batch += [part] if part[0] == '"' else part.split(", ")
+                if len(batch) >= _BATCH:
+                    yield batch
+                    batch = []
+        if batch:
+            yield batch
 
     def _check_shape(self, type: ShapedType, offset: int) -> None:
         if self.shape and tuple(self.shape) != type.shape:
             message = f"inferred shape of elements literal ({self.shape}) does not match type ({list(type.shape)})"
             raise self.parser.plain_error(message, offset)
-        if not self.elements and type.size:
+        if not self.runs and type.size:
             raise self.parser.plain_error(f"parsed zero elements, but type ('{type}') expected at least 1", offset)
 
     def _from_hex(self, string: str, type: ShapedType, offset: int) -> DenseElementsAttr:
@@ -136,8 +152,7 @@ class _Literal:
     def _error(self, message: str, element: str) -> ParseError:
         return self.parser.plain_error(message, self._offset(element))
 
-    def _floats(self, type: FloatType) -> bytes:
-        elements = self.elements
+    def _floats(self, elements: list[str], type: FloatType) -> bytes:
         if type.name in packing.FLOAT_CODES and "".join(elements).count(".") == len(elements):
             try:
                 return struct.pack(f"<{len(elements)}{packing.FLOAT_CODES[type.name]}", *map(float, elements))
@@ -157,15 +172,15 @@ class _Literal:
                 note.loc = error.diagnostic.loc
             raise
 
-    def _integers(self, type: IntegerType | IndexType) -> bytes:
-        values = self._plain_integers(type) or [self._integer(element, type) for element in self.elements]
+    def _integers(self, elements: list[str], type: IntegerType | IndexType) -> bytes:
+        values = self._plain_integers(elements, type) or [self._integer(element, type) for element in elements]
         mask = (1 << type.width) - 1
         return packing.pack([value & mask for value in values], element_size(type))
 
-    def _plain_integers(self, type: IntegerType | IndexType) -> list[int]:
+    def _plain_integers(self, elements: list[str], type: IntegerType | IndexType) -> list[int]:
         """All the elements at once, if they are valid decimal numbers; otherwise none."""
         try:
-            values = list(map(int, self.elements))
+            values = list(map(int, elements))
         except ValueError:
             return []
         allowed = numbers.integer_range(type)
