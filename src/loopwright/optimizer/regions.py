@@ -22,6 +22,7 @@ from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
+from loopwright.optimizer.lifting.speculation import speculate_loads
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.lifting.untiling import tile_counters, untile
 from loopwright.optimizer.machine import Machine
@@ -135,7 +136,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
 
 def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
-    updates = expand_arrays(with_likely_sizes(lifter.updates), kept, machine.l2)
+    updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, lifter.updates))), kept, machine.l2)
     updates = accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept)
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]

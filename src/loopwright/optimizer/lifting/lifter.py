@@ -350,10 +350,12 @@ class Lifter:
         if holds is None and op.name == "affine.if":
             raise Unsupported(op, "has a condition that is not affine")
         test = self._value(op.operands[0]) if holds is None else Holds(holds)
-        yielded = []
+        yielded, guards = [], []
         for block, taken in zip(blocks, (test, apply("arith.xori", I1, test, apply("arith.constant", I1, value=TRUE)))):
             self._place = replace(outer, guard=select(outer.guard, taken, outer.guard) if outer.guard else taken)
+            guards.append(self._place.guard)
             yielded.append(self._block(block))
         self._place = outer
+        self._segment.join(test, guards, outer.guard)
         for result, *arms in zip(op.results, *yielded):
             self._define(result, normal_form(select(test, *arms)))

@@ -35,7 +35,10 @@ def split_borders(update: Update, linear: Callable[[Value], Linear | None]) -> l
     plain = {index: Index(known[index]) for index in indices if index in known and index is not Index(known[index])}
     if not plain or len(interior) > MOST_BORDERS or not is_feasible((*update.constraints, *interior)):
         return [update]
-    return [update.where(*interior).replaced(plain.get), *(update.where(*border) for border in complement(interior))]
+    borders = [update.where(*border) for border in complement(interior)]
+    if len(borders) == 1:  # the other half of a wrapped sum is linear too
+        borders = split_borders(borders[0], linear)
+    return [update.where(*interior).replaced(plain.get), *borders]
 
 
 def _inside(
@@ -67,7 +70,8 @@ def _inside(
     if name in ("arith.addi", "arith.subi"):
         return options[0] + options[1] * (1 if name == "arith.addi" else -1), ()
     if name in ("arith.remsi", "arith.remui") and moving == options[:1] and options[1].terms:
-        rest = options[0] - options[1] * options[0].uses(options[1].variables)
+        wrapped = options[0].uses(options[1].variables) or implies(update.constraints, options[0] - options[1])
+        rest = options[0] - options[1] * wrapped
         return rest, [rest, options[1] - 1 - rest]
     return None
 
@@ -79,11 +83,11 @@ def _mostly_holds(constraints: Sequence[Linear], update: Update) -> bool:
 
 
 def _unwrapped(index: Linear, update: Update) -> tuple[Linear, Sequence[Linear]]:
-    """Replace each floor that has one value nearly everywhere, as in `(i + 1) mod 1000`."""
+    """Replace each floor that wraps at most once or twice by its usual value, as in `(i + 1) mod 1000`."""
     limits: list[Linear] = []
     for floor in (floor for floor in index.floors if not floor.numerator.floors):
         least, most = value_range(update.constraints, floor.numerator)
-        if least is not None and most is not None and LARGEST_DIVISOR < floor.divisor > (most - least) * 0.8:
+        if least is not None and most is not None and LARGEST_DIVISOR < floor.divisor > (most - least) // 2:
             usual = (least + most) // 2 // floor.divisor
             limits += within(floor.numerator, number(usual * floor.divisor), floor.divisor)
             index = index.without(floor) + usual * index.terms[floor]

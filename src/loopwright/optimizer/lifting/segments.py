@@ -37,6 +37,20 @@ class Segment:
     def store(self, target: Element, value: Expr) -> None:
         self.assignments = [*(pair for pair in self.assignments if pair[0] is not target), (target, value)]
 
+    def join(self, test: Expr, guards: Sequence[Expr | None], outer: Expr | None) -> None:
+        """After an `if` whose branches had these guards: two stores to one element become one of a selected value."""
+        for target, value in list(self.assignments):
+            twin = Element(target.array, target.subscripts, guards[-1])
+            rivals = [other for other, _ in self.assignments if not plainly_apart(other, target)]
+            if target.guard is guards[0] and rivals == [target, twin]:
+                merged = (
+                    Element(target.array, target.subscripts, outer),
+                    select(test, value, dict(self.assignments)[twin]),
+                )
+                self.assignments = [
+                    merged if pair[0] is twin else pair for pair in self.assignments if pair[0] is not target
+                ]
+
     def keep(self, cell: Element, value: Expr) -> None:
         """Save a value for later code. One that is stored anyway is saved after that, so that it can be read back."""
         stored = isinstance(value, Apply) and any(value is other for _, other in self.assignments)

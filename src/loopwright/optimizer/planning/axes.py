@@ -12,6 +12,8 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.planning.graph import Axis, Graph, along, commutes
 from loopwright.optimizer.program import Update
 
+WIDEST_WINDOW = 32
+
 Test = Callable[[Sequence[Dependence], Axis], object]
 
 
@@ -27,6 +29,15 @@ def dim_of(update: Update, coordinate: Linear) -> str | None:
     return next((dim for dim in update.dims if coordinate[dim]), None)
 
 
+def _without_window(update: Update, index: Linear, kept: str = "") -> Linear:
+    """A subscript less the short reductions that slide it along another dim."""
+    moving = [dim for dim in update.dims if index[dim]]
+    for dim in moving if len(moving) > 1 else ():
+        if dim != kept and dim not in update.targets[0].variables and costs.extent(update, dim) <= WIDEST_WINDOW:
+            index = index.without(dim)
+    return index
+
+
 def _candidates(update: Update, axis: Axis) -> list[Linear]:
     """Coordinates for `update` at which it touches what the aligned updates do. Stores are trusted most."""
     ranked: list[tuple[float, Linear]] = []
@@ -40,13 +51,10 @@ def _candidates(update: Update, axis: Axis) -> list[Linear]:
                 rank = (theirs in other.targets) + (mine in update.targets)
                 for known, index in zip(theirs.linear, mine.linear):
                     sign = known[dim] * coordinate[dim] if known else 0
-                    if (
-                        known
-                        and index
-                        and abs(sign) == 1
-                        and not (offset := known - coordinate * sign).uses(other.dims)
-                    ):
-                        ranked.append((rank, (index - offset) * sign))
+                    if known and index and abs(sign) == 1:
+                        offset = _without_window(other, known, dim) - coordinate * sign
+                        if not offset.uses(other.dims):
+                            ranked.append((rank, (_without_window(update, index) - offset) * sign))
     ranked.sort(key=lambda pair: -pair[0])
     simple = (c for _, c in ranked if not c.floors and sum(abs(c[dim]) for dim in update.dims) <= 1)
     return list(dict.fromkeys(simple))

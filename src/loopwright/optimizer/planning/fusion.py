@@ -97,9 +97,10 @@ def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
         if worthwhile and (overlapped := overlapped_tiles(cx, graph, units)):
             count, planned = overlapped
         else:
-            dim = _row_dim(units[0]) if worthwhile else None
-            group = _grow(cx, graph, units, dim, large) if dim else _Group(units[:1], None)
-            count, planned = len(group.units), _tiled(cx, graph.part(group.updates), group)
+            groups = (_grow(cx, graph, units, dim, large) for dim in _row_dims(units[0]) if worthwhile)
+            tilings = ((len(group.units), _tiled(cx, graph.part(group.updates), group)) for group in groups)
+            count, planned = next((tiling for tiling in tilings if tiling[1]), (1, []))
+            planned = planned or cx.plan(graph.part(units[0]))
         nodes += planned
         units = units[count:]
     return nodes
@@ -116,12 +117,12 @@ def _unbounded(graph: Graph) -> set[Array]:
     }
 
 
-def _row_dim(unit: Unit) -> str | None:
-    """The dim that indexes the largest array of a unit outermost."""
+def _row_dims(unit: Unit) -> list[str]:
+    """The two dims that index the largest array of a unit outermost."""
     heavy = costs.heaviest(unit)
     largest = max(heavy.accesses, key=lambda access: costs.element_count(heavy, access))
     dims = [dim for index in largest.linear if index for dim in heavy.dims if abs(index[dim]) == 1]
-    return next((dim for dim in dims if costs.extent(heavy, dim) > 1), None)
+    return [dim for dim in dims if costs.extent(heavy, dim) > 1][:2]
 
 
 def _is_bounded(dependences: Sequence[Dependence], axis: Axis) -> bool:
@@ -160,7 +161,8 @@ def _keeps_its_reuse(cx: Context, graph: Graph, unit: Unit, axis: Axis) -> bool:
     if sum(costs.element_count(heavy, access) for access in again) * 8 > cx.machine.l2:
         sizes = (size for array, size in costs.footprints(unit).items() if array in graph.private)
         return bool(_unbounded(graph) & _touched(unit)) or any(size > 16 * cx.machine.l2 for size in sizes)
-    return not any(costs.is_contiguous(access, dim) and len(access.subscripts) > 1 for access in heavy.targets)
+    rows = (target for target in heavy.targets if len(target.subscripts) > 1 and target.array not in graph.private)
+    return not any(costs.is_contiguous(target, dim) for target in rows)
 
 
 def _tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> int:
@@ -182,6 +184,8 @@ def _block_rows(cx: Context, unit: Graph, axis: Axis) -> int:
     shape = choose_shape(unit, cx.machine) if dim else None
     if shape is None:
         return STRIP_ROWS if len(heavy.dims) == 2 else 1  # a wavefront, if anything
+    if shape.lane == dim and is_contraction(heavy, shape):
+        return 4 * shape.lanes
     if shape.lane == dim:
         accumulates = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)
         return shape.lanes if accumulates else max(STRIP_ROWS, shape.lanes)
@@ -193,10 +197,11 @@ def _block_rows(cx: Context, unit: Graph, axis: Axis) -> int:
 
 
 def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
+    """Nothing, if one tile would hold it all."""
     size = _tile_size(cx, graph, group.units, group.axis) if group.axis else 0
     if group.axis and (size < axis_extent(group.axis) or _unbounded(graph)):
         cx.remarks.passed(
             "fuse", graph.heavy.origin, "its data is used again while in the cache", nests=len(group.units), tile=size
         )
         return cx.planned_loop(graph, group.axis, size, independent=bool(is_parallel(graph.dependences, group.axis)))
-    return [node for unit in group.units for node in cx.plan(graph.part(unit))]
+    return []

@@ -120,7 +120,7 @@ def register_tile(update: Update, shape: Shape, machine: Machine) -> tuple[int, 
     assert shape.jam is not None
     vectors = len(streamed_operands(update, shape, shape.lane))
     scalars = len(streamed_operands(update, shape, shape.jam))
-    height, width = costs.extent(update, shape.jam), ceil(costs.extent(update, shape.lane) / shape.lanes)
+    height, width = costs.extent(update, shape.jam), max(1, costs.extent(update, shape.lane) // shape.lanes)
 
     def time(rows: int, columns: int) -> float:
         """Per result. What is left over at the edges runs one row or one vector at a time."""
