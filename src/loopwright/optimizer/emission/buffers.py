@@ -28,7 +28,7 @@ class Buffers:
 
     def merge_channels(self, scope: Scope, array: Array) -> None:
         if array.buffer and array.channels:
-            *outer, pixels, channels = self.shape(array)
+            *outer, pixels, channels = ranked(array.buffer).shape
             groups = [*([position] for position in range(len(outer))), [len(outer), len(outer) + 1]]
             type = MemRefType([*outer, times(pixels, channels)], array.element, None, ranked(array.buffer).space)
             self._merged[array] = scope.build.value(

@@ -210,7 +210,7 @@ class Straight:
     def _transposable(self, element: Element, masks: Sequence[Linear]) -> str | None:
         """An unrolled loop along which an access with far-apart lanes is contiguous."""
         scope = self.scope
-        if stride(element, scope.lane) is Stride.LONG and element.affine is not None:
+        if stride(element, scope.lane) is Stride.LONG and element.affine is not None and scope.lanes.bit_count() == 1:
             for name, (_, width) in scope.blocks.items():
                 if name != scope.lane and width % scope.lanes == 0 and is_contiguous(element, name):
                     return None if any(constraint[name] for constraint in masks) else name

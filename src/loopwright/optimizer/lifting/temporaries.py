@@ -151,17 +151,27 @@ def _solve(dims: Sequence[str], written: Sequence[Linear], read: Sequence[Linear
     return values if len(values) == len(dims) else None
 
 
+def _reads_once(reader: Update, read: Element) -> bool:
+    plain = all(index and len(index.variables) <= 1 and not index.floors for index in read.linear)
+    return plain and set(reader.dims) <= read.variables
+
+
 def _substitute(
     writer: Update, assignment: tuple[Element, Expr], readers: Sequence[Update], updates: Sequence[Update]
 ) -> dict[Update, Update] | None:
     target, value = assignment
     uses = [(reader, read) for reader in readers for read in reader.reads if read.array is target.array]
     loads = elements_in([value])
-    once = len(uses) == 1 and len(writer.assignments) == 1 and set(uses[0][0].dims) <= uses[0][1].variables
-    once = once and all(index and len(index.variables) <= 1 and not index.floors for index in uses[0][1].linear)
+    cheap = sum(map(operation_cost, nodes([value]))) <= CHEAP
+    if len(uses) == 1:
+        free = len(writer.assignments) == 1 and _reads_once(*uses[0])
+    else:  # in the branches of a condition, say
+        free = cheap and all(
+            len(reader.constraints) > len(writer.constraints) and _reads_once(reader, read) for reader, read in uses
+        )
     if target.guard or target.affine is None or writer in readers or value.depth > 60:
         return None
-    if not once and (sum(map(operation_cost, nodes([value]))) > CHEAP or len(loads) > 1):
+    if not free and not (cheap and len(loads) <= 1):
         return None
     replacements: dict[Update, dict[Expr, Expr]] = {reader: {} for reader in readers}
     for reader, read in uses:

@@ -66,8 +66,9 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
             return None
         lanes, cost = 1, scalar
         lane = max(reversed(axes), key=lambda dim: sum(costs.is_contiguous(a, dim) for a in heavy.accesses))
-    while lanes > 2 and costs.extent(heavy, lane) <= lanes // 2:
-        lanes //= 2
+    if 1 < (count := costs.extent(heavy, lane)) < lanes and lane in axes:  # a masked store holds up the next row's load
+        far = any(stride(access, lane) is not Stride.UNIT for access in heavy.accesses if lane in access.variables)
+        lanes = 1 << (count - 1).bit_length() if far or count % 2 else count
     savings = {dim: _shared_loads(heavy, lane, dim) for dim in reversed(axes) if dim != lane}
     jam = max(savings, key=savings.__getitem__, default=None)
     inner = [dim for dim in heavy.dims if dim not in axes]
