@@ -1,7 +1,8 @@
-"""Programs on which the fuzzer once found a fault, cut down."""
+"""Programs on which the fuzzer once found a fault."""
 
 import pytest
 
+from fuzz.trials import NativeTrial
 from loopwright.dialects import affine
 
 
@@ -31,3 +32,8 @@ def test_a_strided_window_is_not_moved_by_dma_within_one_memory_space(optimize):
 
     assert run.passed("copy").figures["by"] == "loops"
     run.assert_same_results()
+
+
+@pytest.mark.parametrize("seed", [57, 71, 640, 744, 1000, 1027])
+def test_seeds_that_o3_once_got_wrong(seed):
+    assert "compared" in NativeTrial(seed).run()
