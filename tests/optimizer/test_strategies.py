@@ -175,3 +175,25 @@ def test_a_tiling_in_the_program_is_undone(optimize):
 
     assert [remark.figures["lanes"] > 1 for remark in remarks if "stays in registers" in remark.message] == [True]
     assert_same_results(text, function)
+
+
+def test_a_scalar_that_every_iteration_overwrites_keeps_its_last_value():
+    text = """func.func @f(%rows: memref<?x?xf32>, %sums: memref<?xf32>, %last: memref<f32>, %n: index) {
+      affine.for %i = 0 to %n {
+        affine.for %j = 0 to %n {
+          %0 = affine.load %rows[%j, %i] : memref<?x?xf32>
+          affine.store %0, %last[] : memref<f32>
+          %1 = affine.load %last[] : memref<f32>
+          %2 = affine.load %sums[%i] : memref<?xf32>
+          %3 = arith.addf %2, %1 : f32
+          affine.store %3, %sums[%i] : memref<?xf32>
+        }
+      }
+      return
+    }"""
+    rows = np.arange(37 * 37, dtype=np.float32).reshape(37, 37)
+    sums, last = np.zeros(37, np.float32), np.zeros((), np.float32)
+    optimized(text)[1](rows, sums, last, 37)
+
+    assert last == rows[-1, -1]
+    assert sums.tolist() == rows.sum(axis=0).tolist()

@@ -146,7 +146,7 @@ class Accessor:
         """The operands of a gather or scatter. None where single elements are quicker, or the layout has gaps."""
         scope, array, buffer = self.scope, address.array, self.buffers.memref(address.array)
         type, plain = ranked(buffer), all(isinstance(index, Linear) for index in address.subscripts)
-        if type.layout or (plain and mask is None and not scope.at_edge):
+        if type.layout or address.stride is Stride.UNIFORM or (plain and mask is None and not scope.at_edge):
             return None
         flat = MemRefType([product(type.shape)], array.element, None, type.space)
         if type.rank > 1:
