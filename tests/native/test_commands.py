@@ -194,6 +194,33 @@ def test_build_with_vector_math_and_a_keyword_for_a_name(command, link):
     assert subprocess.run(["./a.out"]).returncode == 32
 
 
+PRINTING = r"""func.func @main() {
+  %floats = arith.constant dense<[1.5, -0.25]> : vector<2xf32>
+  %integer = arith.constant -7 : i16
+  %index = arith.constant 3 : index
+  vector.print str "100%d\n"
+  vector.print %floats : vector<2xf32>
+  vector.print %integer : i16
+  vector.print %index : index
+  return
+}"""
+
+
+def test_a_built_main_prints_as_run_does_and_exits_with_zero(command, link):
+    assert command("build k.mlir -o k.o", PRINTING)[0] == 0
+    link('#include "k.h"', "k.o")
+    printed = subprocess.check_output(["./a.out"], text=True)
+    assert printed == command("run k.mlir", PRINTING)[1] == "100%d\n( 1.5, -0.25 )\n-7\n3\n"
+    link('#include "k.h"\nvoid printNewline(void) {}', "k.o")
+    assert subprocess.check_output(["./a.out"], text=True) == "100%d\n( 1.5, -0.25 )-73"
+
+
+def test_a_main_that_cannot_start_a_program_is_renamed(command, link):
+    assert command("build k.mlir -o k.o", AXPY.replace("@axpy", "@main"))[0] == 0
+    link('#include "k.h"\nint main(void) { double x = 2, y = 1; main_(3, &x, 1, &y, 1); return y; }', "k.o")
+    assert subprocess.run(["./a.out"]).returncode == 7
+
+
 def test_build_for_another_processor(command):
     for output in "k.o", "k.ll":
         assert command(f"build k.mlir -o {output} --cpu neoverse-v2 --threads 4", AXPY + EXPORTS)[0] == 0

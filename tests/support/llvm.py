@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -24,15 +23,20 @@ TO_LLVM = [
 
 
 def _missing(what):
-    reason = f"needs {what} from LLVM 22"
+    reason = f"needs {what}"
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
 
 
+def require(name):
+    """The path of any other program."""
+    return shutil.which(name) or _missing(name)
+
+
 def tool(name):
-    """The path of `mlir-opt`, `FileCheck`, `mlir-runner`, `clang` ..."""
-    return shutil.which(f"{name}-22") or shutil.which(str(HOME / "bin" / name)) or _missing(name)
+    """The path of `mlir-opt`, `mlir-runner`, `clang` ..."""
+    return shutil.which(f"{name}-22") or shutil.which(str(HOME / "bin" / name)) or _missing(f"{name} from LLVM 22")
 
 
 def run(name, *arguments, stdin=""):
@@ -44,14 +48,6 @@ def run(name, *arguments, stdin=""):
 
 def mlir_opt(text, *flags):
     return run("mlir-opt", *flags, stdin=text)
-
-
-def filecheck(output, checks, *flags):
-    """Assert that `output` satisfies the CHECK lines in `checks`."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "checks")
-        path.write_text(checks)
-        run("FileCheck", path, *flags, stdin=output)
 
 
 def execute(text):

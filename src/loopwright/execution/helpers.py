@@ -73,6 +73,7 @@ HELPERS: dict[str, Callable[..., Any]] = {
     "rtclock": time.time,
     "nanoTime": time.perf_counter_ns,
     **{f"printMemref{element}": _print_memref for element in _ELEMENTS},
+    "printMemrefInd": lambda array: _print_memref(array.view(np.uint64)),
     **{f"print_memref_{element.lower()}": _print_memref for element in _ELEMENTS},
     **{f"printMemref{rank}d{e}": partial(_print_memref, is_ranked=True) for rank in range(5) for e in _ELEMENTS},
     **{f"printMemrefShape{e}": lambda array: _write(_heading(array, False) + "\n") for e in _ELEMENTS},

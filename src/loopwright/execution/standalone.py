@@ -32,9 +32,9 @@ def build(
     """The public functions as an object file, LLVM IR or assembly, with the runtime that they use."""
     module = private_copy(source, name)
     if not public_functions(module):
-        raise ExecutionError("the module has no public function to export", module.loc)
+        raise ExecutionError(f"{name} has no public function to export: remove `private` from those that C calls")
     optimize(module, opt, machine, fast_math)
     unit, support = Unit(module, machine, is_standalone=True), runtime.source(machine.triple)
     reserved = set(re.findall(r"^declare .*?@(\w+)", support, re.MULTILINE))
-    prototypes = write_exports(unit, public_functions(module), reserved)
+    prototypes = write_exports(unit, module, reserved)
     return Built(toolchain.translate(unit.assembly.text(), machine, opt, form, support), header_text(prototypes))

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from loopwright.dialects import func
 from loopwright.execution.codegen.c_interface import Parameters, call_c
 from loopwright.execution.codegen.code import INT, LONG, NULL, POINTER, VOID, Code, Reg, long
 from loopwright.execution.codegen.emitter import CONTEXT
+from loopwright.execution.codegen.printing import C_FORMATS, define_with_printf
 from loopwright.execution.codegen.unit import External, Unit, has_c_interface, identifier, may_fail
 from loopwright.execution.codegen.values import all_kinds, grouped
 from loopwright.execution.program import c_can_pass
 from loopwright.execution.runtime import CONTEXT_BYTES
+from loopwright.execution.signatures import public_functions
 from loopwright.execution.storage import WORD
+from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Diagnostic, ExecutionError
 from loopwright.ir.locations import Location
-from loopwright.ir.types import FunctionType, MemRefType
+from loopwright.ir.types import I32, FunctionType, MemRefType
 
 C_INTERFACE_PREFIX = "_mlir_ciface_"
 _STANDARD_ERROR = 2
+Role = Literal["exported", "required", "replaceable"]
+"""Who defines a function: the object, the C program, or the object unless the C program does."""
 
 
 class Prototype(NamedTuple):
@@ -29,29 +33,38 @@ class Prototype(NamedTuple):
     name: str
     type: FunctionType
     by_descriptor: bool
-    is_external: bool
+    role: Role
     loc: Location
 
 
-def _prototype(name: str, type: FunctionType, by_descriptor: bool, is_external: bool, loc: Location) -> Prototype:
+def _prototype(name: str, type: FunctionType, by_descriptor: bool, role: Role, loc: Location) -> Prototype:
     if not c_can_pass(type):
         raise ExecutionError(f"no C function can have the type of @{name}", loc)
-    return Prototype(C_INTERFACE_PREFIX * by_descriptor + identifier(name), name, type, by_descriptor, is_external, loc)
+    symbol = C_INTERFACE_PREFIX * by_descriptor + identifier(name)
+    if symbol == "main" and not _can_start_a_program(type):
+        symbol = "main_"
+    return Prototype(symbol, name, type, by_descriptor, role, loc)
 
 
-def write_exports(unit: Unit, functions: Sequence[func.Func], reserved: set[str]) -> list[Prototype]:
+def _can_start_a_program(type: FunctionType) -> bool:
+    return all(first is I32 for first in type.inputs[:1]) and tuple(type.results) in ((), (I32,))
+
+
+def write_exports(unit: Unit, module: Op, reserved: set[str]) -> list[Prototype]:
     """Gives what the header must declare. No exported symbol may be among those `reserved` for the runtime."""
+    functions = public_functions(module)
     for function in functions:
         unit.function(function)
     unit.complete()
-    prototypes = [_stub(unit, external) for external in unit.externals.values()]
+    declared = {op.symbol_name for op in module.children()}
+    prototypes = [_stub(unit, external, external.name in declared) for external in unit.externals.values()]
     if unit.failures:
         _define_failure(unit)
     taken = reserved | set(unit.assembly.declarations)
     for function in functions:
         for by_descriptor in (False, True)[: 1 + has_c_interface(function)]:
             name, type = function.symbol_name or "", function.function_type
-            prototype = _prototype(name, type, by_descriptor, False, function.loc)
+            prototype = _prototype(name, type, by_descriptor, "exported", function.loc)
             if prototype.symbol in taken:
                 raise ExecutionError(
                     f"@{name} cannot be exported: the symbol '{prototype.symbol}' is in use", function.loc
@@ -64,12 +77,17 @@ def write_exports(unit: Unit, functions: Sequence[func.Func], reserved: set[str]
     return prototypes
 
 
-def _stub(unit: Unit, external: External) -> Prototype:
-    prototype = _prototype(external.name, external.type, external.has_c_interface, True, external.loc)
+def _stub(unit: Unit, external: External, is_declared: bool) -> Prototype:
+    """What the module does not itself declare is a helper of `vector.print`."""
+    role: Role = "replaceable" if external.name in C_FORMATS and not is_declared else "required"
+    prototype = _prototype(external.name, external.type, external.has_c_interface, role, external.loc)
     code = Code(unit.assembly)
     arguments = [code.fresh(kind) for kind in all_kinds(external.type.inputs)]
     results = call_c(code, prototype.symbol, external.type, arguments, external.has_c_interface)
     code.define(external.stub, code.give_back(results), [CONTEXT, *arguments], "internal")
+    if role == "replaceable":
+        unit.assembly.declarations[external.name] = ""  # the name stays taken
+        define_with_printf(unit.assembly, external.name, external.type)
     return prototype
 
 
@@ -90,7 +108,11 @@ def _export(unit: Unit, function: func.Func, prototype: Prototype) -> None:
         results += [code.call(POINTER, "lw.disown", context, parts[0]), *parts[1:]] if is_listed else parts
     if "lw.allocate" in unit.assembly.declarations:
         code.call(VOID, "lw.finish", context)
-    code.define(prototype.symbol, parameters.return_results(results), parameters.declared)
+    if prototype.symbol == "main" and not types:  # whatever it leaves in a register would be the exit status
+        code.do(f"ret {INT.constant(0)}")
+        code.define("main", INT, parameters.declared)
+    else:
+        code.define(prototype.symbol, parameters.return_results(results), parameters.declared)
 
 
 def _define_failure(unit: Unit) -> None:

@@ -21,6 +21,7 @@ from loopwright.ir.types import (
 )
 
 _FLOATS = {"f32": "float", "f64": "double", "f80": "long double", "f128": "__float128"}
+_ROLES = {"exported": "", "required": ", which you must define", "replaceable": ", which you may define"}
 
 
 def _number(type: Type) -> str:
@@ -96,7 +97,9 @@ class _Header:
         parameters, number = self._results(prototype), returned_number(prototype.type)
         for position, type in enumerate(prototype.type.inputs):
             parameters += self._parameters(f"arg{position}", type, prototype.by_descriptor)
-        remark = f"@{prototype.name} : {prototype.type}" + ", which you must define" * prototype.is_external
+        remark = f"@{prototype.name} : {prototype.type}{_ROLES[prototype.role]}"
+        if prototype.symbol == "main":  # which C++ lets nobody declare or call
+            return _comment(f"{remark} is the program's `main`")
         heading = f"{_number(number) if number else 'void'} {prototype.symbol}"
         return f"{_comment(remark)}\n{heading}({', '.join(parameters) or 'void'});"
 

@@ -5,13 +5,36 @@ from __future__ import annotations
 from math import prod
 
 from loopwright.dialects import vector
-from loopwright.execution.codegen.code import LONG, Reg
+from loopwright.execution.codegen.code import INT, LONG, Assembly, Code, Kind, Reg
 from loopwright.execution.codegen.emitter import Emitter
 from loopwright.execution.codegen.narrow import widen
+from loopwright.execution.codegen.values import all_kinds
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.types import F32, F64, I64, FloatType, FunctionType, IndexType, IntegerType, Type, VectorType
 
 _PUNCTUATION = {"newline": "printNewline", "comma": "printComma", "open": "printOpen", "close": "printClose"}
+C_FORMATS = {
+    "printF32": "%g",
+    "printF64": "%g",
+    "printI64": "%lld",
+    "printU64": "%llu",
+    "printString": "%s",
+    "printNewline": "\n",
+    "printComma": ", ",
+    "printOpen": "( ",
+    "printClose": " )",
+}
+"""What `printf` needs to do the work of each helper."""
+
+
+def define_with_printf(assembly: Assembly, helper: str, type: FunctionType) -> None:
+    """A helper for an object file. It is weak, so that the C program may have its own."""
+    code = Code(assembly)
+    parameters = [code.fresh(kind) for kind in all_kinds(type.inputs)]
+    promoted = [code.cast("fpext", value, Kind("double")) if value.kind.is_float else value for value in parameters]
+    assembly.declarations["printf"] = "declare i32 @printf(ptr, ...)"
+    code.invoke(INT, "(ptr, ...) @printf", [assembly.string(C_FORMATS[helper]), *promoted])
+    code.define(helper, code.give_back(()), parameters, "weak")
 
 
 def print_op(e: Emitter, op: vector.Print) -> None:
