@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from fusion.programs import executed, program
+from fuzz.chains import program
 
-from loopwright.dialects import func
+from loopwright.dialects import affine, func
 from loopwright.ir.diagnostics import Error
+from loopwright.ir.traits import Traits
 from support.comparing import observe
 
 PROGRAMS = 60
@@ -20,6 +21,25 @@ def arguments(seed, extent):
 def outcome(module, given):
     logged = []
     return observe(module, "kernel", given, {"log": logged.append}), logged
+
+
+def executed(block, values):
+    """How many ops one run of `block` executes, by enumeration, leaving out constants, indexing and control."""
+    total = 0
+    for op in block:
+        if op.traits & Traits.CONSTANT:
+            values[op.results[0]] = op.results[0].constant
+        elif isinstance(op, affine.Apply):
+            values[op.result] = op.map.evaluate([values[v] for v in op.operands])[0]
+        elif isinstance(op, affine.For):
+            lower, upper = (map.evaluate([values[v] for v in operands]) for map, operands in (op.lower, op.upper))
+            for counter in range(max(lower), min(upper), op.step):
+                total += executed(op.body, values | {op.induction_variable: counter})
+        elif isinstance(op, affine.If):
+            total += executed(op.then_block, values) * op.condition.contains([values[v] for v in op.operands])
+        elif not op.traits & Traits.TERMINATOR and "alloc" not in op.name:
+            total += 1
+    return total
 
 
 def work(module, extent):

@@ -8,7 +8,7 @@ from fuzz.writer import MARGIN, Writer
 
 class Kernel(Writer):
     def body(self):
-        self.faults = self.pick(0, 0, 0.05, 0.2)
+        self.faults = 0 if self.is_exact else self.pick(0, 0, 0.05, 0.2)
         self.write()
 
     def write(self):
@@ -192,4 +192,176 @@ class Pivots(Kernel):
                 self.update(lambda old: fold(old, term), a, i, j)
 
 
-KERNELS = (Contraction, Solver, Stencil, Recurrence, Stages, Pivots)
+class Checkerboard(Kernel):
+    """Sweeps in place over the cells of one colour, chosen by a test or by the inner loop's start and step."""
+
+    def write(self):
+        grid = self.argument(2)
+        with self.loop(0, self.pick(1, 2, 5)):
+            for colour in range(self.pick(1, 2, 2)):
+                with self.loop() as i:
+                    if self.chance(0.3):
+                        with self.loop(f"affine_map<(d0) -> ((d0 + {colour}) mod 2 + {MARGIN})>({i})", step=2) as j:
+                            self.relax(grid, i, j)
+                    else:
+                        with self.loop() as j, self.region(self.parity(*self.pick([i, j], [i, j], [i], [j]))):
+                            self.relax(grid, i, j)
+
+    def relax(self, grid, i, j):
+        offsets = self.random.sample([(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)], self.pick(2, 4))
+        points = [self.read(grid, f"{i} + {down}", f"{j} + {right}") for down, right in offsets]
+        self.store(self.arith("mul", reduce(partial(self.arith, "add"), points), self.constant()), grid, i, j)
+
+
+class RollingRows(Kernel):
+    """A recurrence that keeps only its last rows: one in place, two that are copied, or some that take turns."""
+
+    def write(self):
+        self.down, self.across = self.argument(1), self.argument(1)
+        self.pick(self.in_place, self.copied, self.copied, self.in_turns)(self.pick(self.argument, self.local))
+
+    def cell(self, i, j, *neighbours):
+        value = self.combine(self.read(self.down, i), self.read(self.across, j))
+        for neighbour in self.random.sample(neighbours, self.pick(2, 3, 3)):
+            value = self.combine(neighbour(), value)
+        return self.arith("mul", value, self.constant())
+
+    def keep(self, array, *row):
+        if array in self.locals:
+            with self.loop(self.pick(MARGIN, "affine_map<()[s0] -> (s0 - 1)>()[%n]")) as j:
+                self.store(self.load(array, *row, j), self.argument(1), j)
+
+    def in_place(self, make):
+        def step(j, diagonal):
+            above = self.read(row, j)
+            self.store(self.cell(i, j, lambda: above, lambda: diagonal, partial(self.read, row, f"{j} - 1")), row, j)
+            return above
+
+        row = make(1)
+        with self.loop() as i:
+            corner = self.load(row, MARGIN - 1)
+            self.store(self.read(self.down, i), row, MARGIN - 1)
+            self.carry(MARGIN, "%n", corner, step)
+        self.keep(row)
+
+    def copied(self, make):
+        last, row = make(1), make(1)
+        with self.loop() as i:
+            if self.chance(0.7):
+                self.store(self.read(self.down, i), row, MARGIN - 1)
+            with self.loop() as j:
+                places = (last, j), (last, f"{j} - 1"), self.pick((row, f"{j} - 1"), (last, f"{j} + 1"))
+                self.store(self.cell(i, j, *(partial(self.read, *place) for place in places)), row, j)
+            with self.loop(self.pick(MARGIN - 1, MARGIN - 1, MARGIN) + self.fault()) as j:
+                self.store(self.read(row, j), last, j)
+        self.keep(self.pick(last, row))
+
+    def in_turns(self, make):
+        rows, count = make(2), self.pick(2, 2, 3)
+        with self.nest(2) as (i, j):
+            this, last = f"{i} mod {count}", f"({i} - {1 + self.fault()}) mod {count}"
+            places = (last, j), (last, f"{j} - 1"), (this, f"{j} - 1")
+            self.store(self.cell(i, j, *(partial(self.load, rows, *place) for place in places)), rows, this, j)
+        self.keep(rows, self.pick(0, 1))
+
+
+class Window(Kernel):
+    """Convolution or pooling over a wide window, which steps within the image or is clamped at its borders."""
+
+    def write(self):
+        rank, is_clamped = self.pick(1, 2, 2), self.chance(0.3)
+        source = self.plain_argument(rank) if is_clamped else self.argument(rank)
+        target = source if self.fault() else self.argument(rank)
+        weights = self.argument(rank) if self.chance(0.6) else None
+        widths = [min(self.pick(1, 3, 5, 7, 9, 16, 31), self.side, 31 if rank == 1 else 9) for _ in range(rank)]
+        stride = 1 if is_clamped else self.pick(1, 1, 1, 2)
+
+        def term(*taps):
+            if is_clamped:
+                clamped = map(self.clamped, counters, taps, widths)
+                value = self.value(f"memref.load {self.place(source, list(clamped))}")
+            else:
+                value = self.load(source, *(f"{counter} * {stride} + {tap}" for counter, tap in zip(counters, taps)))
+            return self.arith("mul", value, self.load(weights, *taps)) if weights else value
+
+        def row(tap):
+            return self.carry(0, widths[1], self.constant(), lambda k, old: self.arith("add", old, term(tap, k)))
+
+        fitting = f"affine_map<()[s0] -> ((s0 - {max(widths)}) floordiv {stride} + 1)>()[%side]"
+        with self.nest(rank, 0, "%side" if is_clamped else fitting) as counters, self.per_channel():
+            if rank == 2 and self.chance(0.5):
+                with self.loop(0, widths[0]) as tap:
+                    self.accumulate(partial(term, tap), 0, widths[1], target, *counters)
+            else:
+                self.accumulate(term if rank == 1 else row, 0, widths[0], target, *counters)
+
+    def clamped(self, counter, tap, width):
+        position = self.index(f"d0 + d1 - {width // 2}", counter, tap)
+        if self.chance(0.2):
+            return self.value(f"arith.remui {self.index('d0 + s0', position)}, %side : index")
+        inside = self.value(f"arith.maxsi {position}, {self.number(0)} : index")
+        return self.value(f"arith.minsi {inside}, {self.index('s0 - 1')} : index")
+
+
+class Indirect(Kernel):
+    """Subscripts and bounds that come from data: histograms, lookups and sparse rows."""
+
+    def write(self):
+        self.bins, self.source = self.plain_argument(1), self.argument(2)
+        for _ in range(self.pick(1, 1, 2)):
+            with self.loop() as i:
+                self.pick(self.histogram, self.histogram, self.gather, self.sparse_row)(i)
+
+    def bin(self, i, j):
+        if self.is_float or self.chance(0.4):
+            return self.place(self.bins, [self.lookup(self.pick(i, j, j))])
+        bits = self.arith("and", self.read(self.source, i, j), self.value(f"arith.constant 5 : {self.type}"))
+        return self.place(self.bins, [self.value(f"arith.index_cast {bits} : {self.type} to index")])
+
+    def histogram(self, i):
+        with self.loop() as j:
+            place, weight = self.bin(i, j), self.read(self.source, i, j) if self.chance(0.5) else self.constant()
+            fold = self.combine if self.fault() else self.pick(self.minimum, *[partial(self.arith, "add")] * 3)
+            self.emit(f"memref.store {(total := fold(self.value(f'memref.load {place}'), weight))}, {place}")
+            if self.fault():
+                self.store(total, self.source, i, j)
+
+    def gather(self, i):
+        with self.loop() as j:
+            value = self.combine(self.value(f"memref.load {self.bin(i, j)}"), self.read(self.source, i, j))
+            self.store(value, *((self.bins, j) if self.fault() else (self.argument(2), i, j)))
+
+    def sparse_row(self, i):
+        k, carried, total = self.name(), self.name(), self.name()
+        header = f"scf.for {k} = {self.lookup(i)} to {self.lookup(f'{i} + 1')} step {self.number(1)}"
+        with self.region(f"{total} = {header} iter_args({carried} = {self.constant()}) -> {self.type}"):
+            term = self.value(f"memref.load {self.place(self.bins, [k])}")
+            self.emit(f"scf.yield {self.arith('add', carried, term)} : {self.type}")
+        self.store(total, self.bins if self.fault() else self.argument(1), i)
+
+
+class Reductions(Kernel):
+    """Sums and minima of rows, of columns or of everything, which later loops may use."""
+
+    def write(self):
+        def term(k):
+            element = self.read(matrix, *self.pick((i, k), (i, k), (k, i)))
+            return self.arith("mul", element, self.read(matrix, i, k)) if self.chance(0.4) else element
+
+        matrix, totals = self.argument(2), self.argument(self.pick(0, 1, 1))
+        with self.loop() as i, self.per_channel():
+            place = [i][: totals.rank]
+            self.accumulate(term, MARGIN, self.pick("%n", "%n", self.at(i)), totals, *place)
+            if self.chance(0.4):
+                with self.loop() as j:
+                    scaled = self.combine(self.read(matrix, i, j), self.constant())
+                    target = matrix if self.fault() else self.argument(2)
+                    self.store(self.arith("sub", scaled, self.load(totals, *place)), target, i, j)
+
+
+EXACT_KERNELS = (Contraction, Stages, Window, Indirect, Reductions, Reductions)
+"""Without faults, the values of these stay small."""
+KERNELS = (
+    *(Contraction, Solver, Stencil, Recurrence, Stages, Pivots),
+    *(Checkerboard, RollingRows, Window, Indirect, Reductions),
+)

@@ -1,9 +1,20 @@
 """Programs on which the fuzzer once found a fault."""
 
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 import pytest
 
+import loopwright
+from fuzz.programs import Program
 from fuzz.trials import NativeTrial
 from loopwright.dialects import affine
+from loopwright.optimizer.machine import Machine
+from support.comparing import dtype_of
+
+FINDINGS = Path(__file__).parent / "findings"
 
 
 @pytest.mark.parametrize("expression", ["s0 + 1", "7 floordiv s0"])
@@ -34,6 +45,20 @@ def test_a_strided_window_is_not_moved_by_dma_within_one_memory_space(optimize):
     run.assert_same_results()
 
 
-@pytest.mark.parametrize("seed", [57, 71, 640, 744, 1000, 1027])
-def test_seeds_that_o3_once_got_wrong(seed):
-    assert "compared" in NativeTrial(seed).run()
+@pytest.mark.parametrize("path", sorted(FINDINGS.glob("*.mlir")), ids=lambda path: path.stem)
+def test_programs_that_o3_once_got_wrong(path):
+    """The first line of each file describes the machine. All shapes are static, and integers serve as subscripts."""
+    text, trial = path.read_text(), NativeTrial(0)
+    types = loopwright.parse(text).functions["f"].function_type.inputs
+
+    def inputs(overlap):
+        rng = np.random.default_rng(0)
+        arrays = [np.asarray(rng.uniform(0, 9, type.shape)).astype(dtype_of(type.element)) for type in types[:-1]]
+        return [*arrays, 0], arrays
+
+    figures = {key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", text.partition("\n")[0])}
+    figures["vector_bytes"] = min(figures["vector_bytes"], Machine.host().vector_bytes)
+    trial.program, trial.machine = Program("finding", text, inputs), replace(Machine.host(), **figures)
+    trial.is_lowered, trial.is_eager = False, True
+
+    assert "compared" in trial.run()

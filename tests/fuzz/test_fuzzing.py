@@ -48,13 +48,13 @@ def overlapping_arguments(trial):
 
 # Each search starts at the first seed that shows the fault today, and goes on if the generators have changed.
 SABOTAGE = {
-    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile"), 244),
-    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize"), 3804),
-    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, *passes("scalrep"), 1357),
-    "no loop is empty": (hoist, "runs_at_least_once", lambda loop: True, *passes("invariant-code-motion"), 2373),
-    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize"), 168),
-    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages"), 241),
-    "arguments never overlap": (replacement, "doubtful_pairs", lambda *_: [], NativeTrial, overlapping_arguments, 10),
+    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile"), 1091),
+    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize"), 486),
+    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, *passes("scalrep"), 3307),
+    "no loop is empty": (hoist, "runs_at_least_once", lambda loop: True, *passes("invariant-code-motion"), 143),
+    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize"), 65),
+    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages"), 465),
+    "arguments never overlap": (replacement, "doubtful_pairs", lambda *_: [], NativeTrial, overlapping_arguments, 77),
 }
 
 

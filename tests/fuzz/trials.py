@@ -28,11 +28,15 @@ class Difference(AssertionError):
 
 
 def observe(program, function, overlap=False):
-    """What a call returns and prints, and every byte in and around its arrays. All NaNs count as one."""
+    """What a call returns and prints, and every byte in and around its arrays.
+
+    All NaNs count as one, and so do the two zeros of a program that is given to `--fast-math`.
+    """
     arguments, memories = program.inputs(overlap)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         result = function(*arguments)
     contents = [np.where(memory != memory, np.nan, memory) if program.is_float else memory for memory in memories]
+    contents = [memory + 0 if program.is_exact else memory for memory in contents]
     return {"result": result, "output": printed.getvalue()} | {
         f"array {position}": array.tobytes() for position, array in enumerate(contents)
     }
@@ -59,8 +63,9 @@ class PassTrial:
     """A random pipeline must keep what the interpreter computes."""
 
     def __init__(self, seed):
-        self.program = programs.for_passes(seed)
-        self.settings = random_pipeline(random.Random(seed), self.program)
+        program = programs.for_passes(seed)
+        self.settings, schedule = random_pipeline(random.Random(seed), program)
+        self.program = program._replace(text=program.text + schedule)
 
     def run(self):
         """The names of what happened, for the statistics."""
@@ -85,11 +90,12 @@ class NativeTrial:
     def __init__(self, seed):
         rng = random.Random(seed)
         self.program, self.machine = programs.for_native_code(seed), random_machine(rng)
-        self.overlap, self.is_lowered, self.is_eager = (rng.random() < share for share in (0.5, 0.1, 0.7))
+        self.overlap, self.is_lowered, self.is_eager = (rng.random() < share for share in (0.5, 0.15, 0.7))
         self.settings = (
             f"threads={self.machine.threads} l1={self.machine.l1} l2={self.machine.l2} "
             f"vector_bytes={self.machine.vector_bytes} registers={self.machine.registers} "
-            f"overlap={self.overlap} lower-affine={self.is_lowered} eager-threads={self.is_eager}"
+            f"overlap={self.overlap} lower-affine={self.is_lowered} eager-threads={self.is_eager} "
+            f"fast-math={self.program.is_exact}"
         )
 
     def run(self):
@@ -101,7 +107,7 @@ class NativeTrial:
         if self.is_lowered:
             module.run("lower-affine")
         with eager_threads() if self.is_eager else contextlib.nullcontext():
-            levels.optimize(module.op, 3, self.machine, False, remarks)
+            levels.optimize(module.op, 3, self.machine, program.is_exact, remarks)
         module.verify()
         if is_small:
             require_same(expected, self.observe(interpreter(module, program, True)), "the interpreted -O3 form")

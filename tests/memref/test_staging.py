@@ -1,7 +1,7 @@
 """-affine-data-copy-generate and -affine-pipeline-data-transfer"""
 
 import pytest
-from memref.nests import random_nest
+from fuzz.nests import Band
 
 COPY = "-affine-data-copy-generate"
 DMA_BY_TILE = f"{COPY}=generate-dma skip-non-unit-stride-loops"
@@ -53,10 +53,11 @@ def test_a_buffer_that_another_op_writes_stays_where_it_is(optimize):
 def test_random_nests_compute_the_same(optimize, options):
     copied = 0
     for seed in range(30):
-        run = optimize(random_nest(seed + 30 * len(options)), COPY + options)
+        band = Band(seed + 30 * len(options), [3, 8])
+        run = optimize(band.text, COPY + options)
         copied += run.changed
-        run.assert_same_results(seeds=2)
-    assert copied > 20
+        run.assert_same_results("f", band.inputs()[0])
+    assert copied > 12  # a third of the programs have dynamic sizes, and so no window of constant size
 
 
 def test_generated_transfers_are_pipelined(optimize):

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from memref.nests import random_nest
+from fuzz.nests import Band
 
 from loopwright.analysis.verdicts import Violated
 
@@ -89,7 +89,8 @@ def test_a_reduction_needs_its_option_and_ignores_idle_lanes(optimize, combiner)
 def test_random_nests_compute_the_same(optimize):
     vectorized = 0
     for seed in range(120):
-        run = optimize(random_nest(seed), vectorize(random.Random(seed).choice(["4", "4", "2,4", "3,2"])))
+        band = Band(seed, [3, 7, 8])
+        run = optimize(band.text, vectorize(random.Random(seed).choice(["4", "4", "2,4", "3,2"])))
         vectorized += run.changed
-        run.assert_same_results(seeds=2)
+        run.assert_same_results("f", band.inputs()[0])
     assert vectorized > 20

@@ -1,8 +1,9 @@
 """Every pass and transform op on loops keeps the results of random programs, and really changes many."""
 
 import pytest
+from fuzz.control_flow import argument_sets, program
 
-from support.structured import argument_sets, program, schedule
+from support.schedules import schedule
 
 SEEDS = 12
 SCF = ("scf_for", "scf_for", "narrow_for")
@@ -22,6 +23,8 @@ PASSES = [
     ("--affine-loop-unroll=unroll-factor=-1 unroll-num-reps=2", ("affine_for",)),
     ("--affine-loop-coalescing", ("affine_for",)),
     ("--affine-loop-coalescing", ("scf_for",)),
+    ("--scf-forall-to-for", ("sweeps",)),
+    ("--pass-pipeline=builtin.module(scf-forall-to-parallel,scf-parallel-loop-fusion)", ("sweeps",)),
 ]
 STEPS = [
     "transform.loop.unroll %loop {factor = 2} : !for",

@@ -1,9 +1,10 @@
 import pytest
+from fuzz.control_flow import program
 
 from loopwright.ir.diagnostics import VerifyError
 from loopwright.syntax.parser import parse_module
 from loopwright.syntax.printer import to_text
-from support.structured import program, schedule
+from support.schedules import schedule
 
 RARE_FORMS = """
 func.func @f(%n: index, %x: i32, %t: tensor<4xf32>, %c: i1) {

@@ -1,7 +1,7 @@
 import pytest
 
 from loopwright.ir.diagnostics import PassError
-from support.structured import schedule
+from support.schedules import schedule
 
 INTERPRET = "--transform-interpreter"
 PAYLOAD = """

@@ -1,9 +1,6 @@
-"""Random chains of producers and consumers, and a count of the work that they do."""
+"""Random chains of producers and consumers, with the footprints that fusion has to get right."""
 
-import random
-
-from loopwright.dialects import affine
-from loopwright.ir.traits import Traits
+from fuzz.text import Text
 
 ROW, GRID = "memref<20xi32>", "memref<20x20xi32>"
 ARGUMENTS = {"%a": ROW, "%b": ROW, "%c": ROW, "%g": GRID, "%h": GRID}
@@ -24,28 +21,19 @@ func.func private @log(i32)
 """
 
 
-class Generator:
+class Chain(Text):
     """Counters stay below 6 and subscripts below 18. `wildness` is how often a choice is an unusual one."""
 
     def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.wildness = self.random.choice([0.05, 0.15, 0.4])
-        self.extent = self.random.choice(["4", "5", "%n"])
-        self.is_stencil = self.random.random() < 0.25
-        self.lines, self.names, self.written, self.results = [], 0, [], ["%k"]
+        super().__init__(seed)
+        self.wildness = self.pick(0.05, 0.15, 0.4)
+        self.extent = self.pick("4", "5", "%n")
+        self.is_stencil = self.chance(0.25)
+        self.written, self.results = [], ["%k"]
         self.types = {**ARGUMENTS, **TEMPORARIES, "%view": VIEW}
 
     def rarely(self, scale=1.0):
-        return self.random.random() < self.wildness * scale
-
-    def fresh(self):
-        self.names += 1
-        return f"%v{self.names}"
-
-    def define(self, text):
-        name = self.fresh()
-        self.lines.append(f"{name} = {text}")
-        return name
+        return self.chance(self.wildness * scale)
 
     def subscript(self, counters, preferred):
         i, j = self.random.choice(counters), self.random.choice(counters)
@@ -60,52 +48,52 @@ class Generator:
         return f"{buffer}[{', '.join(self.subscript(counters, counter) for counter in preferred)}]"
 
     def load(self, counters):
-        known = self.written and self.random.random() < 0.7
+        known = self.written and self.chance(0.7)
         buffer = self.random.choice(self.written[-2:] if known else [*ARGUMENTS, "%view"])
         type = self.types[buffer]
         if type == ROW and self.rarely(0.15):
-            lanes = self.define(f"affine.vector_load {self.place(buffer, counters)} : {type}, vector<2xi32>")
-            return self.define(f"vector.reduction <add>, {lanes} : vector<2xi32> into i32")
+            lanes = self.value(f"affine.vector_load {self.place(buffer, counters)} : {type}, vector<2xi32>")
+            return self.value(f"vector.reduction <add>, {lanes} : vector<2xi32> into i32")
         if type == ROW and self.rarely(0.15):
-            square = self.define(f"arith.muli {counters[0]}, {counters[-1]} : index")
-            return self.define(f"memref.load {buffer}[{self.define(f'arith.andi {square}, %three : index')}] : {type}")
-        return self.define(f"affine.load {self.place(buffer, counters)} : {type}")
+            square = self.value(f"arith.muli {counters[0]}, {counters[-1]} : index")
+            return self.value(f"memref.load {buffer}[{self.value(f'arith.andi {square}, %three : index')}] : {type}")
+        return self.value(f"affine.load {self.place(buffer, counters)} : {type}")
 
     def statement(self, counters, value):
         for _ in range(self.random.randint(1, 2)):
-            scaled = self.define(f"arith.muli {value}, %k : i32")
-            value = self.define(f"arith.addi {scaled}, {self.load(counters)} : i32")
+            scaled = self.value(f"arith.muli {value}, %k : i32")
+            value = self.value(f"arith.addi {scaled}, {self.load(counters)} : i32")
         if self.rarely(0.2):
-            value = self.define(f"func.call @square({value}) : (i32) -> i32")
+            value = self.value(f"func.call @square({value}) : (i32) -> i32")
         if self.rarely(0.15):
-            self.lines.append(f"func.call @log({value}) : (i32) -> ()")
+            self.emit(f"func.call @log({value}) : (i32) -> ()")
         fitting = [name for name, type in self.types.items() if type.count("x") == min(len(counters), 2)]
         buffer = self.random.choice(list(self.types) if self.rarely() else fitting)
         is_guarded = self.rarely(0.3)
         if is_guarded:
-            flag = self.define(f"arith.cmpi slt, {value}, %k : i32")
+            flag = self.value(f"arith.cmpi slt, {value}, %k : i32")
             guards = [f"affine.if affine_set<(d0) : (d0 - 2 >= 0)>({counters[-1]})", f"scf.if {flag}"]
-            self.lines.append(self.random.choice(guards) + " {")
+            self.emit(self.random.choice(guards) + " {")
         self.lines += [f"affine.store {value}, {self.place(buffer, counters)} : {self.types[buffer]}", "}" * is_guarded]
         self.targets.append(buffer)
         return value
 
     def loop(self, counters, depth):
         outside = dict(self.types)
-        counter, lower, upper, step = self.fresh(), "0", self.extent, 1
+        counter, lower, upper, step = self.name(), "0", self.extent, 1
         if self.rarely():
-            lower = self.random.choice(["0", "0", "1", "2"])
+            lower = self.pick("0", "0", "1", "2")
             upper = self.random.choice(
                 ["0", "2", "3", "6", "%n", *(f"affine_map<(d0) -> (d0 + 1)>({c})" for c in counters)]
             )
-            step = self.random.choice([1, 1, 2, 3])
+            step = self.pick(1, 1, 2, 3)
         header = f"affine.for {counter} = {lower} to {upper} step {step}"
-        result, value = (self.fresh(), self.fresh()) if self.rarely(0.4) else (None, "%k")
-        self.lines.append(f"{result} = {header} iter_args({value} = %k) -> i32 {{" if result else header + " {")
+        result, value = (self.name(), self.name()) if self.rarely(0.4) else (None, "%k")
+        self.emit(f"{result} = {header} iter_args({value} = %k) -> i32 {{" if result else header + " {")
         counters = [*counters, counter]
         if self.rarely(0.3):
-            cell = self.define(f"memref.alloca() : {ROW}")
-            self.lines.append(f"memref.copy %c, {cell} : {ROW} to {ROW}")
+            cell = self.value(f"memref.alloca() : {ROW}")
+            self.emit(f"memref.copy %c, {cell} : {ROW} to {ROW}")
             self.types[cell] = ROW
             self.written.append(cell)
         for _ in range(1 + self.rarely()):
@@ -124,10 +112,8 @@ class Generator:
         self.lines += [f"{name} = memref.alloc() : {type}" for name, type in TEMPORARIES.items()]
         for name, type in TEMPORARIES.items():
             if self.is_stencil or self.rarely(2):
-                self.lines.append(f"memref.copy {'%a' if type == ROW else '%g'}, {name} : {type} to {type}")
-        self.lines.append(
-            f"%view = memref.subview {self.random.choice(['%a', '%b', '%t'])}[2] [18] [1] : {ROW} to {VIEW}"
-        )
+                self.emit(f"memref.copy {'%a' if type == ROW else '%g'}, {name} : {type} to {type}")
+        self.emit(f"%view = memref.subview {self.pick('%a', '%b', '%t')}[2] [18] [1] : {ROW} to {VIEW}")
         repeats = self.rarely(0.7)
         self.lines += ["affine.for %time = 0 to 2 {"] * repeats
         depth = self.random.randint(1, 2)
@@ -137,12 +123,12 @@ class Generator:
             self.results += [result] if result and not repeats else []
             self.written += self.targets
             if self.rarely(0.3):
-                self.lines.append(f"func.call @bump({self.random.choice(['%a', '%b', '%c'])}) : ({ROW}) -> ()")
+                self.emit(f"func.call @bump({self.pick('%a', '%b', '%c')}) : ({ROW}) -> ()")
         self.lines += ["}"] * repeats
         self.lines += [f"memref.dealloc {name} : {type}" for name, type in TEMPORARIES.items()]
         total = "%k"
         for result in self.results:
-            total = self.define(f"arith.addi {total}, {result} : i32")
+            total = self.value(f"arith.addi {total}, {result} : i32")
         return "\n".join([*self.lines, f"return {total} : i32"])
 
 
@@ -153,24 +139,5 @@ def program(seed):
 func.func @kernel({arguments}, %n: index) -> i32 {{
 %k = arith.constant 3 : i32
 %three = arith.constant 3 : index
-{Generator(seed).body()}
+{Chain(seed).body()}
 }}"""
-
-
-def executed(block, values):
-    """How many ops one run of `block` executes, by enumeration, leaving out constants, indexing and control."""
-    total = 0
-    for op in block:
-        if op.traits & Traits.CONSTANT:
-            values[op.results[0]] = op.results[0].constant
-        elif isinstance(op, affine.Apply):
-            values[op.result] = op.map.evaluate([values[v] for v in op.operands])[0]
-        elif isinstance(op, affine.For):
-            lower, upper = (map.evaluate([values[v] for v in operands]) for map, operands in (op.lower, op.upper))
-            for counter in range(max(lower), min(upper), op.step):
-                total += executed(op.body, values | {op.induction_variable: counter})
-        elif isinstance(op, affine.If):
-            total += executed(op.then_block, values) * op.condition.contains([values[v] for v in op.operands])
-        elif not op.traits & Traits.TERMINATOR and "alloc" not in op.name:
-            total += 1
-    return total
