@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import loopwright
-from loopwright.execution.isolation import isolated
+from loopwright.execution.native.isolation import isolated
 
 TESTS = Path(__file__).parents[1]
 SHIFTED = """func.func @shifted(%in: memref<?xi32>) -> (memref<?xi32>, i32) {
@@ -79,7 +79,7 @@ def test_a_hundred_thousand_calls_leak_nothing():
 PRINT_OPTIMIZED = """
 import loopwright
 from fuzz.trials import NativeTrial, PassTrial
-from loopwright.execution.lowering import Lowered
+from loopwright.execution.native.lowering import Lowered
 for seed in range(60):
     trial = PassTrial(seed)
     module = loopwright.parse(trial.program.text)

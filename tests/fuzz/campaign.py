@@ -5,7 +5,7 @@ import traceback
 from collections import Counter
 from typing import NamedTuple
 
-from loopwright.execution.isolation import Crash, Timeout, isolated
+from loopwright.execution.native.isolation import Crash, Timeout, isolated
 
 SECONDS_PER_BATCH = 300
 

@@ -13,7 +13,7 @@ from loopwright.analysis.verdicts import Legal
 from loopwright.dialects import arith
 from loopwright.optimizer import replacement
 from loopwright.optimizer.planning import overlap
-from loopwright.transforms import hoist
+from loopwright.transforms.loops import hoist
 
 
 @pytest.mark.parametrize(("trial", "count", "fewest_transforms"), [(PassTrial, 200, 18), (NativeTrial, 12, 5)])

@@ -13,8 +13,8 @@ import loopwright
 from fuzz import programs
 from fuzz.pipelines import random_machine, random_pipeline
 from loopwright.execution.interpreter import interpret
-from loopwright.execution.library import Library
-from loopwright.execution.lowering import Lowered
+from loopwright.execution.native.library import Library
+from loopwright.execution.native.lowering import Lowered
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import levels
 from loopwright.optimizer.planning import skewing, threads

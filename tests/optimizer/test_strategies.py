@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import loopwright
-from loopwright.execution import jit
+from loopwright.execution.native import jit
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import levels
 from loopwright.optimizer.machine import Machine

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from loopwright.execution import jit
 from loopwright.execution.interpreter import interpret
+from loopwright.execution.native import jit
 from loopwright.ir.diagnostics import UndefinedBehavior
 from loopwright.syntax.parser import parse_module
 

@@ -10,7 +10,7 @@ from loopwright.passes.plugins import load_installed_plugins
 if TYPE_CHECKING:
     from loopwright.api.module import Module
     from loopwright.execution.checking.verdict import Verdict
-    from loopwright.execution.library import Library
+    from loopwright.execution.native.library import Library
 
 
 def compile(
@@ -26,7 +26,7 @@ def compile(
     Each public function becomes an attribute of the result, and takes NumPy arrays in place. `threads` defaults to
     every usable core. `externals` gives the functions that the module only declares.
     """
-    from loopwright.execution import jit
+    from loopwright.execution.native import jit
 
     load_installed_plugins()
     if isinstance(source, str):

@@ -10,7 +10,7 @@ from loopwright.ir.rules import RuleSet, canonical
 from loopwright.ir.traits import Effects, Traits
 from loopwright.passes.registry import Context, Option, any_pass, function_pass, module_pass
 from loopwright.syntax.parser import parse_attribute, parse_type
-from loopwright.transforms.greedy import apply_rules
+from loopwright.transforms.simplify.greedy import apply_rules
 
 __all__ = [
     "Access",

@@ -14,15 +14,15 @@ from loopwright.dialects import affine, scf
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
 from loopwright.ir.remarks import Remarks
-from loopwright.transforms import fuse as fusing
-from loopwright.transforms import interchange as interchanging
-from loopwright.transforms import parallelize as parallelizing
-from loopwright.transforms import tile as tiling
-from loopwright.transforms import unroll as unrolling
 from loopwright.transforms import vectorize as vectorizing
-from loopwright.transforms.loops import Counted
-from loopwright.transforms.peel import peel_first, peel_last
-from loopwright.transforms.peel_affine import peel_affine
+from loopwright.transforms.loops import fuse as fusing
+from loopwright.transforms.loops import interchange as interchanging
+from loopwright.transforms.loops import parallelize as parallelizing
+from loopwright.transforms.loops import tile as tiling
+from loopwright.transforms.loops import unroll as unrolling
+from loopwright.transforms.loops.common import Counted
+from loopwright.transforms.loops.peel import peel_first, peel_last
+from loopwright.transforms.loops.peel_affine import peel_affine
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
-from loopwright.execution.runtime import CONTEXT_BYTES
+from loopwright.execution.native.runtime import CONTEXT_BYTES
 from loopwright.ir.types import ComplexType, FunctionType, MemRefType, Type, UnrankedMemRefType, VectorType, byte_size
 
 WORD = 8

@@ -16,7 +16,7 @@ from loopwright.ir.types import INDEX, ComplexType, Type, bit_width, byte_size
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, nodes
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.program import Update
-from loopwright.transforms.widen import is_lane_type
+from loopwright.transforms.vectorize.widen import is_lane_type
 
 UNKNOWN_EXTENT = 1024
 RARELY = 1 / 32

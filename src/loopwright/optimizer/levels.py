@@ -10,7 +10,7 @@ from loopwright.ir.core import Op
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.normalize import allow_fast_math, hoist_invariants, inline_into_loops, remove_dead_code
-from loopwright.transforms.cse import eliminate_common
+from loopwright.transforms.simplify.cse import eliminate_common
 
 
 def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks: Remarks) -> None:

@@ -40,7 +40,7 @@ def inline_into_loops(module: Op) -> None:
             if callee is None or callee.is_declaration or len(callee.body.blocks) > 1 or callee.contains(call):
                 continue
             if len(list(islice(callee.walk(), LARGEST_INLINED + 1))) <= LARGEST_INLINED:
-                from loopwright.transforms.inline import inline_call
+                from loopwright.transforms.calls.inline import inline_call
 
                 inlined |= inline_call(call, callee) is None
         if not inlined:

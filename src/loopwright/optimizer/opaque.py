@@ -13,7 +13,7 @@ from loopwright.ir.interfaces import Loop
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.types import I1, INDEX
 from loopwright.optimizer.aliasing import are_separate
-from loopwright.transforms.lower_affine import lower_affine
+from loopwright.transforms.conversion.lower_affine import lower_affine
 
 FEWEST_REPEATED = 1024  # iterations, for a loop that other loops repeat
 

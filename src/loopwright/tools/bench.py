@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loopwright.execution.arguments import Array
-from loopwright.execution.isolation import isolated
+from loopwright.execution.native.isolation import isolated
 from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
 
 _TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the size of a float, as a part of the largest magnitude

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from loopwright.execution import standalone
-from loopwright.execution.isolation import isolated
-from loopwright.execution.jit import describe_machine
-from loopwright.execution.toolchain import Form
+from loopwright.execution.native import standalone
+from loopwright.execution.native.isolation import isolated
+from loopwright.execution.native.jit import describe_machine
+from loopwright.execution.native.toolchain import Form
 from loopwright.tools.invocation import add_compiler_options
 from loopwright.tools.process import UsageError, read_input, write_output
 

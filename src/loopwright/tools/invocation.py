@@ -16,7 +16,7 @@ from loopwright.syntax.parser import parse_module
 from loopwright.tools.process import UsageError, read_input
 
 if TYPE_CHECKING:
-    from loopwright.execution.library import Function
+    from loopwright.execution.native.library import Function
 
 
 def add_compiler_options(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,7 @@ class Invocation:
         raise UsageError(f"{self.name} has {found}: choose one with --entry")
 
     def compile(self, level: int) -> Function:
-        from loopwright.execution import jit
+        from loopwright.execution.native import jit
 
         options, entry = self.options, self.signature.name
         settings = options.threads, options.fast_math, options.link, options.cpu

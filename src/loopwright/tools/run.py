@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from loopwright.execution.isolation import isolated
+from loopwright.execution.native.isolation import isolated
 from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
 from loopwright.tools.process import UsageError, write_output
 

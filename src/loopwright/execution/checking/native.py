@@ -22,7 +22,7 @@ from loopwright.execution.checking.inputs import Trial
 from loopwright.execution.checking.interpreted import result_writers, variables
 from loopwright.execution.checking.outcomes import Event, Outcome, Output, finding
 from loopwright.execution.checking.standins import standins
-from loopwright.execution.isolation import Crash, Timeout, isolated
+from loopwright.execution.native.isolation import Crash, Timeout, isolated
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Diagnostic, Error
 from loopwright.ir.interfaces import Access, Loop
@@ -69,7 +69,7 @@ def _observe(function: func.Func, trial: Trial, tolerant: bool) -> Outcome:
 
 
 def _execute(function: func.Func, trial: Trial, tolerant: bool, outcome: Outcome) -> None:
-    from loopwright.execution.jit import compile  # slow to import, and most checks do without
+    from loopwright.execution.native.jit import compile  # slow to import, and most checks do without
 
     module, type = harness(function, tolerant), function.function_type
     externals = standins(module, outcome.events.append, tolerant)

@@ -11,10 +11,10 @@ from numpy.lib.array_utils import byte_bounds
 
 from loopwright.dialects.values import Poison, lanes_of, normalizer
 from loopwright.execution.arguments import Array, Signature, check_results, dtype_of, lane_shape
-from loopwright.execution.helpers import HELPERS
 from loopwright.execution.interpreter.cells import cell_of
 from loopwright.execution.interpreter.machine import Machine, UnsupportedOp
 from loopwright.execution.interpreter.memory import Buffer, Memory, MemRef
+from loopwright.execution.runner_helpers import HELPERS
 from loopwright.ir.core import Op
 from loopwright.ir.layouts import has_identity_layout, strides_and_offset
 from loopwright.ir.types import (

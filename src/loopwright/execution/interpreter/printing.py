@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from loopwright.dialects.values import lanes_of
-from loopwright.execution.helpers import number_text
 from loopwright.execution.interpreter.boundary import to_python
 from loopwright.execution.interpreter.machine import Frame, Machine, Step, step_for
+from loopwright.execution.runner_helpers import number_text
 from loopwright.ir.types import INDEX, Type, VectorType
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}

@@ -13,7 +13,7 @@ from loopwright.analysis.verdicts import Obstacle, Unknown, describe
 from loopwright.dialects import affine
 from loopwright.ir.core import Block, Op, Value
 from loopwright.passes.fusion.pairs import Fused, PairFuser
-from loopwright.transforms.privatize import Contraction, contraction
+from loopwright.transforms.memory.privatize import Contraction, contraction
 
 NEAREST = 8  # earlier nests that are considered at a time for each buffer
 MOST_TRIES = 3  # of one pair in one phase

@@ -13,8 +13,8 @@ from loopwright.dialects import affine
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.types import DYNAMIC
-from loopwright.transforms.fuse import Meeting, meet, merge
-from loopwright.transforms.privatize import Contraction, FastMemory, plug_leak, privatize
+from loopwright.transforms.loops.fuse import Meeting, meet, merge
+from loopwright.transforms.memory.privatize import Contraction, FastMemory, plug_leak, privatize
 
 if TYPE_CHECKING:
     from loopwright.passes.fusion.slicing import Slicer

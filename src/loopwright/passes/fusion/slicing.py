@@ -18,11 +18,11 @@ from loopwright.dialects import affine
 from loopwright.ir.core import Op, Value
 from loopwright.passes.fusion.pairs import Fused, PairFuser
 from loopwright.passes.fusion.tolerance import Account, TooCostly, describe_work
-from loopwright.transforms.fuse import Meeting, overhangs
-from loopwright.transforms.interchange import interchange
-from loopwright.transforms.privatize import Contraction, contraction
-from loopwright.transforms.siblings import between
-from loopwright.transforms.slice import insert_slice, remove_slice
+from loopwright.transforms.loops.fuse import Meeting, overhangs
+from loopwright.transforms.loops.interchange import interchange
+from loopwright.transforms.loops.siblings import between
+from loopwright.transforms.loops.slice import insert_slice, remove_slice
+from loopwright.transforms.memory.privatize import Contraction, contraction
 
 MOST_SHARED_READS = 4  # that two siblings are lined up on, in turn
 

@@ -11,8 +11,8 @@ from loopwright.dialects.func import Func
 from loopwright.ir.core import Block, Op
 from loopwright.ir.diagnostics import Diagnostic
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.staging.copies import ScalarAccess, Stager
-from loopwright.transforms.staging.transfers import Spaces
+from loopwright.transforms.memory.staging.copies import ScalarAccess, Stager
+from loopwright.transforms.memory.staging.transfers import Spaces
 
 UNLIMITED = 2**64 - 1
 

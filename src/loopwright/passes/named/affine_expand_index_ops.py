@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.expand_indices import to_arith
-from loopwright.transforms.greedy import apply_rules
+from loopwright.transforms.conversion.expand_indices import to_arith
+from loopwright.transforms.simplify.greedy import apply_rules
 
 
 @any_pass("affine-expand-index-ops")

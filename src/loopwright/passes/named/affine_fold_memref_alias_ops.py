@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.fold_views import affine_accesses, fold_views
+from loopwright.transforms.memory.fold_views import affine_accesses, fold_views
 
 
 @any_pass("affine-fold-memref-alias-ops")

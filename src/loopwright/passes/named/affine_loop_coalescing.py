@@ -1,8 +1,8 @@
 from loopwright.dialects.func import Func
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.coalesce import coalesce
-from loopwright.transforms.loops import Counted, perfect_nest
+from loopwright.transforms.loops.coalesce import coalesce
+from loopwright.transforms.loops.common import Counted, perfect_nest
 
 
 @function_pass("affine-loop-coalescing")

@@ -10,7 +10,7 @@ from loopwright.ir.diagnostics import PassError
 from loopwright.passes.fusion.greedy import fuse_block
 from loopwright.passes.fusion.pairs import PairFuser
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms.privatize import FastMemory
+from loopwright.transforms.memory.privatize import FastMemory
 
 
 @any_pass("affine-loop-fusion")

@@ -4,7 +4,7 @@ from loopwright.dialects.func import Func
 from loopwright.ir.core import Op
 from loopwright.ir.interfaces import Loop
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.hoist import hoist_invariants, inside_out
+from loopwright.transforms.loops.hoist import hoist_invariants, inside_out
 
 
 @function_pass("affine-loop-invariant-code-motion")

@@ -9,8 +9,8 @@ from loopwright.analysis.trips import trip_count
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.loops import promote_loop
-from loopwright.transforms.normalize import is_normalized, normalize
+from loopwright.transforms.loops.common import promote_loop
+from loopwright.transforms.loops.normalize import is_normalized, normalize
 
 
 @function_pass("affine-loop-normalize")

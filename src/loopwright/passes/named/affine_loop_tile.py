@@ -14,7 +14,7 @@ from loopwright.dialects.func import Func
 from loopwright.ir.core import Op, Value
 from loopwright.ir.types import DYNAMIC, byte_size
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.tile import tile
+from loopwright.transforms.loops.tile import tile
 
 DEFAULT_SIZE = 4
 MAX_MODEL_SIZE = 1 << 16

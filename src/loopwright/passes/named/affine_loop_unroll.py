@@ -5,8 +5,8 @@ from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.ir.diagnostics import PassError
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.loops import innermost
-from loopwright.transforms.unroll import unroll, unroll_fully
+from loopwright.transforms.loops.common import innermost
+from loopwright.transforms.loops.unroll import unroll, unroll_fully
 
 _FULLY = -1
 

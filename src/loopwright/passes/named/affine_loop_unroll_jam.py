@@ -7,7 +7,7 @@ from typing import Annotated
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.unroll_jam import unroll_and_jam
+from loopwright.transforms.loops.unroll_jam import unroll_and_jam
 
 
 @function_pass("affine-loop-unroll-jam")

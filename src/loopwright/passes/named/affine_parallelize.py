@@ -7,7 +7,7 @@ from typing import Annotated
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, Option, function_pass
-from loopwright.transforms.parallelize import Parallelized, parallelize
+from loopwright.transforms.loops.parallelize import Parallelized, parallelize
 
 
 @function_pass("affine-parallelize")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.staging.pipelining import pipeline_transfers
+from loopwright.transforms.memory.staging.pipelining import pipeline_transfers
 
 
 @function_pass("affine-pipeline-data-transfer")

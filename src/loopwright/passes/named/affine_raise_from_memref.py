@@ -7,7 +7,7 @@ from functools import partial
 from loopwright.dialects import memref
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.raise_affine import raise_access
+from loopwright.transforms.conversion.raise_affine import raise_access
 
 
 @function_pass("affine-raise-from-memref")

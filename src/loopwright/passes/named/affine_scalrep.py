@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.scalar_replacement import replace_scalars
+from loopwright.transforms.memory.scalar_replacement import replace_scalars
 
 
 @function_pass("affine-scalrep")

@@ -8,8 +8,8 @@ from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.ir.builder import Builder
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.extremes import simplify_extreme
-from loopwright.transforms.simplify_affine import canonicalize_only, decide_quotients
+from loopwright.transforms.simplify.affine_maps import canonicalize_only, decide_quotients
+from loopwright.transforms.simplify.extremes import simplify_extreme
 
 
 @function_pass("affine-simplify-min-max")

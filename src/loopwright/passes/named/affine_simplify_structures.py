@@ -5,7 +5,7 @@ from __future__ import annotations
 from loopwright.dialects import affine
 from loopwright.dialects.func import Func
 from loopwright.passes.registry import Context, function_pass
-from loopwright.transforms.simplify_affine import canonicalize_only, simplify_attributes
+from loopwright.transforms.simplify.affine_maps import canonicalize_only, simplify_attributes
 
 
 @function_pass("affine-simplify-structures")

@@ -6,7 +6,7 @@ from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
 from loopwright.ir.rules import Rule
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms import greedy
+from loopwright.transforms.simplify import greedy
 
 
 @any_pass("canonicalize")

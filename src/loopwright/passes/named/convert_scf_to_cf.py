@@ -2,7 +2,7 @@ from typing import Annotated
 
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms.unstructure import lower_to_branches
+from loopwright.transforms.conversion.unstructure import lower_to_branches
 
 
 @any_pass("convert-scf-to-cf")

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.cse import eliminate_common
+from loopwright.transforms.simplify.cse import eliminate_common
 
 
 @any_pass("cse")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.fold_views import fold_views, plain_accesses
+from loopwright.transforms.memory.fold_views import fold_views, plain_accesses
 
 
 @any_pass("fold-memref-alias-ops")

@@ -12,7 +12,7 @@ from loopwright.ir.traits import Traits
 from loopwright.passes.manager import PassManager
 from loopwright.passes.pipeline import FUNCTION, Pipeline, parse_passes, parse_pipeline
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms.inline import inline_call
+from loopwright.transforms.calls.inline import inline_call
 
 MAX_COPIED_OPS = 200_000
 """Functions that each call the next twice would otherwise grow exponentially."""

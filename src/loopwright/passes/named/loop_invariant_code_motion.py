@@ -3,7 +3,7 @@ from loopwright.ir.effects import total_effects
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.traits import Effects
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.hoist import hoist_invariants, inside_out
+from loopwright.transforms.loops.hoist import hoist_invariants, inside_out
 
 
 @any_pass("loop-invariant-code-motion")

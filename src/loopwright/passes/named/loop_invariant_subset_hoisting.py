@@ -1,7 +1,7 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.subsets import hoist_subsets
+from loopwright.transforms.memory.subsets import hoist_subsets
 
 
 @any_pass("loop-invariant-subset-hoisting")

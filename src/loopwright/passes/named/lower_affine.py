@@ -5,8 +5,8 @@ from __future__ import annotations
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.lower_affine import lower_affine
-from loopwright.transforms.simplify_affine import fold
+from loopwright.transforms.conversion.lower_affine import lower_affine
+from loopwright.transforms.simplify.affine_maps import fold
 
 
 @any_pass("lower-affine")

@@ -7,7 +7,7 @@ from functools import partial
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.raise_affine import raise_loop
+from loopwright.transforms.conversion.raise_affine import raise_loop
 
 
 @any_pass("raise-scf-to-affine")

@@ -9,7 +9,7 @@ from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.effects import is_dead
 from loopwright.ir.traits import Traits
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.constant_pool import ConstantPool
+from loopwright.transforms.simplify.constant_pool import ConstantPool
 
 
 @any_pass("sccp")

@@ -1,7 +1,7 @@
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.extremes import in_loops
-from loopwright.transforms.greedy import apply_rules
+from loopwright.transforms.simplify.extremes import in_loops
+from loopwright.transforms.simplify.greedy import apply_rules
 
 
 @any_pass("scf-for-loop-canonicalization")

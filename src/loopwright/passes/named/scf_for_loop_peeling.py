@@ -6,8 +6,8 @@ from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import LimitError
 from loopwright.ir.rules import RuleSet
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms.greedy import apply_rules
-from loopwright.transforms.peel import is_partial, peel_first, peel_last
+from loopwright.transforms.loops.peel import is_partial, peel_first, peel_last
+from loopwright.transforms.simplify.greedy import apply_rules
 
 
 @any_pass("scf-for-loop-peeling")

@@ -1,7 +1,7 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.range_folding import fold_into_range
+from loopwright.transforms.loops.range_folding import fold_into_range
 
 
 @any_pass("scf-for-loop-range-folding")

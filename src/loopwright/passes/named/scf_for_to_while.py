@@ -2,8 +2,8 @@ from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.ir.rules import RuleSet
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.greedy import apply_rules
-from loopwright.transforms.restructure import to_while
+from loopwright.transforms.conversion.restructure import to_while
+from loopwright.transforms.simplify.greedy import apply_rules
 
 
 @any_pass("scf-for-to-while")

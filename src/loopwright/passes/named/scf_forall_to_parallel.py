@@ -1,7 +1,7 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.restructure import to_parallel
+from loopwright.transforms.conversion.restructure import to_parallel
 
 
 @any_pass("scf-forall-to-parallel")

@@ -1,7 +1,7 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.restructure import to_sequential
+from loopwright.transforms.conversion.restructure import to_sequential
 
 
 @any_pass("scf-parallel-for-to-nested-fors")

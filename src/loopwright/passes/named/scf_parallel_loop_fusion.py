@@ -5,7 +5,7 @@ from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.effects import total_effects
 from loopwright.ir.traits import Effects
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.siblings import merge_into
+from loopwright.transforms.loops.siblings import merge_into
 
 
 @any_pass("scf-parallel-loop-fusion")

@@ -1,7 +1,7 @@
 from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.passes.registry import Context, any_pass
-from loopwright.transforms.specialize import specialize
+from loopwright.transforms.loops.specialize import specialize
 
 
 @any_pass("scf-parallel-loop-specialization")

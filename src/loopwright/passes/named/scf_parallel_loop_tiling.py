@@ -4,8 +4,8 @@ from loopwright.dialects import scf
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
 from loopwright.passes.registry import Context, Option, any_pass
-from loopwright.transforms.loops import innermost
-from loopwright.transforms.parallel_tiles import tile_parallel
+from loopwright.transforms.loops.common import innermost
+from loopwright.transforms.loops.parallel_tiles import tile_parallel
 
 
 @any_pass("scf-parallel-loop-tiling")

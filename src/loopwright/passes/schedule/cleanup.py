@@ -16,10 +16,10 @@ from loopwright.ir.types import I1, INDEX
 from loopwright.passes.manager import PassManager
 from loopwright.passes.pipeline import parse_passes
 from loopwright.passes.schedule.state import Payloads, State, step, wrong_kind
-from loopwright.transforms.cse import eliminate_common
-from loopwright.transforms.extremes import in_loops, simplify_extreme
-from loopwright.transforms.greedy import apply_rules, canonicalize
-from loopwright.transforms.hoist import hoist_invariants
+from loopwright.transforms.loops.hoist import hoist_invariants
+from loopwright.transforms.simplify.cse import eliminate_common
+from loopwright.transforms.simplify.extremes import in_loops, simplify_extreme
+from loopwright.transforms.simplify.greedy import apply_rules, canonicalize
 
 
 @step(rewrites.ApplyCSE)

@@ -11,15 +11,16 @@ from loopwright.ir.core import Op, OpT
 from loopwright.ir.diagnostics import PassError
 from loopwright.ir.interfaces import Loop
 from loopwright.passes.schedule.state import Payloads, Silenceable, State, step, wrong_kind
-from loopwright.transforms import restructure, siblings
-from loopwright.transforms.coalesce import coalesce
-from loopwright.transforms.loops import Counted, promote_loop
-from loopwright.transforms.outline import outline
-from loopwright.transforms.peel import peel_first, peel_last
-from loopwright.transforms.read_ahead import read_ahead
-from loopwright.transforms.subsets import hoist_subsets
-from loopwright.transforms.unroll import unroll
-from loopwright.transforms.unroll_jam import unroll_and_jam
+from loopwright.transforms.calls.outline import outline
+from loopwright.transforms.conversion import restructure
+from loopwright.transforms.loops import siblings
+from loopwright.transforms.loops.coalesce import coalesce
+from loopwright.transforms.loops.common import Counted, promote_loop
+from loopwright.transforms.loops.peel import peel_first, peel_last
+from loopwright.transforms.loops.read_ahead import read_ahead
+from loopwright.transforms.loops.unroll import unroll
+from loopwright.transforms.loops.unroll_jam import unroll_and_jam
+from loopwright.transforms.memory.subsets import hoist_subsets
 
 
 def _counted(op: Op, target: Op, what: str) -> Counted:

@@ -17,7 +17,7 @@ from loopwright.ir.fields import SEGMENTS, fields_of
 from loopwright.ir.interfaces import Branch, Loop
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import FunctionType
-from loopwright.transforms.cse import eliminate_common
+from loopwright.transforms.simplify.cse import eliminate_common
 
 _NUMBER = re.compile(r"(?:(?<![\w%#^@.$+-])|(?<=[\d?]x)(?<!\W0x))\d+(?![\d.]|x[0-9A-F]{2,}\b)")
 """A whole number that is a literal or an extent, and not part of a name, a type or a float."""

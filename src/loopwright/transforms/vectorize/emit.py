@@ -19,7 +19,7 @@ from loopwright.ir.interfaces import Access
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, VectorType
 from loopwright.transforms.vectorize.plan import ACCESSES, Plan, reduction_kinds
-from loopwright.transforms.widen import Widener
+from loopwright.transforms.vectorize.widen import Widener
 
 
 def emit(plan: Plan) -> affine.For:

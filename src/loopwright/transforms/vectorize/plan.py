@@ -14,7 +14,7 @@ from loopwright.ir.core import Op, Value
 from loopwright.ir.interfaces import Access
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import INDEX
-from loopwright.transforms.widen import can_widen, is_lane_type
+from loopwright.transforms.vectorize.widen import can_widen, is_lane_type
 
 ACCESSES = (affine.Load, affine.Store)
 

@@ -1,0 +1,1 @@
+"""Saying the same in another dialect, or with another kind of loop."""

@@ -1,0 +1,1 @@
+"""Rewrites that change which buffer an access reaches, or remove the access."""
