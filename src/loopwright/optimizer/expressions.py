@@ -23,7 +23,7 @@ class Array:
     origin: Op  # for remarks
     buffer: Value | None = None
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
-
+    sizes: tuple[Linear, ...] = ()  # if the memref is flat and is indexed by rows: their number, and their sizes
     sites: dict[bool, Op] = field(default_factory=dict)  # its first store (True) and its first load, for remarks
     shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
 

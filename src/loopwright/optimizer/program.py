@@ -13,6 +13,11 @@ from loopwright.ir.core import Op
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes, rewrite
 
 Assignment = tuple[Element, Expr]
+Hazard = tuple[Linear, ...]
+"""Constraints on the parameters. Where all of them hold, a plan is not valid and the original loops must run."""
+
+LONGEST_FLAT_ARRAY = 2**31  # in a shorter one, two subscripts that are equal as 32-bit integers are the same
+SCRATCH_SHARE, SCRATCH_FLOOR = 2, 64 * 1024  # new scratch takes so many times the arrays' bytes, or so many if more
 
 _EXACT = "addi muli andi ori xori minsi minui maxsi maxui minimumf maximumf"
 _REGROUPED = {f"arith.{name}": f"arith.{name}" for name in _EXACT.split()} | {"arith.subi": "arith.addi"}
@@ -198,9 +203,20 @@ class Allocation:
     array: Array
     starts: list[Linear]
     sizes: list[list[Linear]]  # each is the greatest of its list
+    caps: dict[int, list[Linear]] = field(default_factory=dict)  # by position: what small dynamic shapes get by with
 
 
 Node = Nest | Update
+
+
+@dataclass
+class Plan:
+    """What replaces a run of loops."""
+
+    body: list[Node]
+    scratch: list[Allocation]  # that no loop holds
+    hazards: list[Hazard]
+    threads: int
 
 
 def updates_in(body: Iterable[Node]) -> Iterator[Update]:

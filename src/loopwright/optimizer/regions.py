@@ -19,6 +19,7 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Index, elements_in
 from loopwright.optimizer.lifting.accumulators import accumulate_in_place
 from loopwright.optimizer.lifting.channels import merge_channels
+from loopwright.optimizer.lifting.flat import split_flat_arrays
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
@@ -33,7 +34,7 @@ from loopwright.optimizer.planning.hoisting import hoist_packing
 from loopwright.optimizer.planning.planner import plan
 from loopwright.optimizer.planning.storage import place_scratch, require_modest
 from loopwright.optimizer.planning.threads import assign_threads
-from loopwright.optimizer.program import Node, Unbounded, Update, nests_in, paths
+from loopwright.optimizer.program import Node, Plan, Unbounded, Update, nests_in, paths
 from loopwright.optimizer.replacement import replace_run
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
@@ -115,7 +116,8 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = _normal_form(lifter, machine, decisions)
+            updates, hazards = split_flat_arrays(lifter.updates, lifter.indexing)
+            updates = _normal_form(updates, lifter, machine, decisions)
             if updates and tile_counters(costs.heaviest(updates)):
                 raise _too_much(run, "is tiled already, in a way that cannot be undone")
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
@@ -125,8 +127,8 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
             assign_threads(body, machine.threads, decisions)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
                 outermost = place_scratch(body, kept)
-                require_modest(body, outermost, machine.l2)
-                replace_run(run, lifter, body, outermost, memory, decisions)
+                require_modest(updates, body, outermost)
+                replace_run(run, lifter, Plan(body, outermost, hazards, machine.threads), memory, decisions)
             else:
                 decisions[:] = [remark for remark in decisions if remark.kind == "missed"]
     except (OutOfBudget, Unbounded) as error:
@@ -134,9 +136,9 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
     remarks += decisions
 
 
-def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
+def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
-    updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, lifter.updates))), kept, machine.l2)
+    updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, updates))), kept, machine.l2)
     updates = accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept)
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]

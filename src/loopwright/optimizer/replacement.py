@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.polyhedra import OutOfBudget
 from loopwright.analysis.verdicts import Unknown
-from loopwright.dialects import memref, scf
+from loopwright.dialects import arith, memref, scf
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value, replace_values
 from loopwright.ir.remarks import Remarks
@@ -15,23 +15,22 @@ from loopwright.ir.types import MemRefType
 from loopwright.optimizer.aliasing import doubtful_pairs, no_overlap
 from loopwright.optimizer.emission.loops import emit
 from loopwright.optimizer.lifting.lifter import Lifter
-from loopwright.optimizer.program import Allocation, Node, Unbounded, updates_in
+from loopwright.optimizer.program import Plan, Unbounded, updates_in
 
 
-def replace_run(
-    run: Sequence[Op], lifter: Lifter, body: list[Node], scratch: list[Allocation], memory: Memory, remarks: Remarks
-) -> None:
-    """Where arrays might overlap, the run stays as the other branch of a test. On failure nothing has changed."""
-    pairs = doubtful_pairs(list(updates_in(body)), memory)
-    code = Block()
+def replace_run(run: Sequence[Op], lifter: Lifter, plan: Plan, memory: Memory, remarks: Remarks) -> None:
+    """Where the plan might not be valid, the run stays as the other branch of a test. On failure nothing has changed."""
+    pairs = doubtful_pairs(list(updates_in(plan.body)), memory)
+    prelude, code = Block(), Block()
     build = Builder(code, None, run[0].loc)
     cells = {value: build.value(memref.Alloc, memref=MemRefType((), value.type)) for value in lifter.outputs}
     for value, array in lifter.outputs.items():
         array.buffer = cells[value]
+    plan.scratch = [allocation for allocation in plan.scratch if allocation.array.is_scratch]
     try:
-        emit(build, body, [a for a in scratch if a.array.is_scratch], lifter.indexing.parameters)
+        test = emit(build.at(prelude), build, plan, lifter.indexing.parameters)
     except (OutOfBudget, Unbounded):
-        for op in code:
+        for op in (*code, *prelude):
             op.erase()
         raise
     results = {value: build.value(memref.Load, cell) for value, cell in cells.items()}
@@ -39,10 +38,17 @@ def replace_run(
         build.op(memref.Dealloc, memref=cell)
 
     build = Builder.before(run[0])
+    for op in prelude:
+        build.insert(op)
     if pairs:
         why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
         remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
-        _branch(build, no_overlap(build, pairs), list(code), run, results)
+        test = build.value(arith.AndI, test, no_overlap(build, pairs)) if test else no_overlap(build, pairs)
+    if plan.hazards:
+        why = "is optimized for whole rows of its flat arrays, and keeps its original form for other calls"
+        remarks.analysis("delinearize", run[0], Unknown(run[0], why, "use memrefs with a dimension for each subscript"))
+    if test:
+        _branch(build, test, list(code), run, results)
         return
     for op in code:
         build.insert(op)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 from loopwright.analysis.linear import Linear, number
-from loopwright.dialects import memref
+from loopwright.dialects import arith, memref
 from loopwright.dialects.memref.common import ranked
 from loopwright.ir.core import Value
 from loopwright.ir.layouts import strides_and_offset, times
@@ -13,7 +14,7 @@ from loopwright.ir.types import DYNAMIC, MemRefType, byte_size
 from loopwright.optimizer.emission.scopes import Scope
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
-from loopwright.optimizer.program import Allocation
+from loopwright.optimizer.program import LONGEST_FLAT_ARRAY, Allocation
 
 LARGEST_IN_REGISTERS = 2048  # bytes
 
@@ -21,17 +22,20 @@ LARGEST_IN_REGISTERS = 2048  # bytes
 class Buffers:
     def __init__(self) -> None:
         self._scratch: dict[Array, tuple[Value, Allocation]] = {}
-        self._merged: dict[Array, Value] = {}
+        self._views: dict[Array, Value] = {}
 
     def memref(self, array: Array) -> Value:
-        return self._merged.get(array) or array.buffer or self._scratch[array][0]
+        return self._views.get(array) or array.buffer or self._scratch[array][0]
 
-    def merge_channels(self, scope: Scope, array: Array) -> None:
-        if array.buffer and array.channels:
+    def reshape(self, scope: Scope, array: Array) -> None:
+        """Make the view through which an array is indexed, if its dimensions are not those of its memref."""
+        if array.buffer and array.sizes:
+            self._views[array] = _as_rows(scope, array.buffer, array.sizes, self.size(scope, array, 0))
+        elif array.buffer and array.channels:
             *outer, pixels, channels = ranked(array.buffer).shape
             groups = [*([position] for position in range(len(outer))), [len(outer), len(outer) + 1]]
             type = MemRefType([*outer, times(pixels, channels)], array.element, None, ranked(array.buffer).space)
-            self._merged[array] = scope.build.value(
+            self._views[array] = scope.build.value(
                 memref.CollapseShape, array.buffer, reassociation=groups, result=type
             )
 
@@ -58,9 +62,7 @@ class Buffers:
         buffers = []
         for allocation in allocations:
             element = allocation.array.element
-            sizes = [scope.maximum(*options, number(1)) for options in allocation.sizes]
-            if len(sizes) > 1:
-                sizes[-1] = _padded(sizes[-1], byte_size(element))
+            sizes = sizes_of(scope, allocation)
             type = MemRefType([DYNAMIC if size.terms else size.constant for size in sizes], element)
             dynamic = [scope.index(size) for size in sizes if size.terms]
             buffers.append(scope.build.value(memref.Alloc, dynamic_sizes=dynamic, memref=type, alignment=LINE))
@@ -78,6 +80,32 @@ class Buffers:
         parts = memref.ExtractStridedMetadata.build(scope.build, buffer)
         steps = (scope.build.value("arith.muli", scope.index(index), s) for index, s in zip(indices, parts.strides))
         return sum(map(scope.symbol, steps), total + scope.symbol(parts.offset))
+
+
+def sizes_of(scope: Scope, allocation: Allocation) -> list[Linear]:
+    sizes = [scope.maximum(*options, number(1)) for options in allocation.sizes]
+    for position, caps in allocation.caps.items():
+        sizes[position] = scope.minimum(sizes[position], scope.maximum(*caps, number(1)))
+    if len(sizes) > 1:
+        sizes[-1] = _padded(sizes[-1], byte_size(allocation.array.element))
+    return sizes
+
+
+def _as_rows(scope: Scope, flat: Value, sizes: Sequence[Linear], total: Linear) -> Value:
+    """The whole rows of a flat memref. Where their number is a variable, it gets its value here."""
+    count, *lengths = sizes
+    extents = [scope.maximum(length, number(1)) for length in lengths]
+    strides = [number(1)]
+    for extent in reversed(extents):
+        strides.insert(0, scope.product(extent, strides[0]))
+    if count.terms:
+        rows = reduce(lambda a, b: scope.op(arith.DivSI, a, b), map(scope.index, (total, *extents)))
+        fits = scope.holds([-total + (LONGEST_FLAT_ARRAY - 1)])
+        scope.bind(count.variables[0], scope.op(arith.Select, fits, rows, scope.constant(0)))
+    shape = [DYNAMIC if size.terms else size.constant for size in sizes]
+    mixed = ([scope.index(n) if n.terms else n.constant for n in part] for part in ([count, *extents], strides))
+    type = MemRefType(shape, ranked(flat).element, None, ranked(flat).space)
+    return memref.ReinterpretCast.build(scope.build, flat, [0], next(mixed), next(mixed), type).result
 
 
 def _is_small(type: MemRefType) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.analysis.polyhedra import is_feasible, project, value_range
@@ -12,23 +13,46 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.optimizer.emission.accesses import Accessor
 from loopwright.optimizer.emission.buffers import Buffers
+from loopwright.optimizer.emission.conditions import added_bytes, avoids, scratch_allowance
 from loopwright.optimizer.emission.registers import in_registers
 from loopwright.optimizer.emission.scopes import Cell, Scope
 from loopwright.optimizer.emission.updates import Straight, address_of
 from loopwright.optimizer.expressions import Holds, nodes
-from loopwright.optimizer.program import Allocation, Nest, Node, Unbounded, Update, nests_in, paths, updates_in
+from loopwright.optimizer.program import Allocation, Nest, Node, Plan, Unbounded, Update, nests_in, paths, updates_in
 
 NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
 
 
-def emit(build: Builder, body: Sequence[Node], scratch: Sequence[Allocation], parameters: Mapping[str, Value]) -> None:
-    """Emit a plan into an empty block."""
-    scope, emitter = Scope(build, parameters), _Emitter()
-    for array in dict.fromkeys(access.array for _, update in paths(body) for access in update.accesses):
-        emitter.buffers.merge_channels(scope, array)
-    heap = emitter.buffers.allocate(scope, [*scratch, *_scratch_of_one_thread(body)])
-    emitter.body(scope, body)
+def emit(before: Builder, build: Builder, plan: Plan, parameters: Mapping[str, Value]) -> Value | None:
+    """Emit a plan into an empty block. Returns the condition, computed in another, under which it may run."""
+    scope, buffers = Scope(before, parameters), Buffers()
+    arrays = dict.fromkeys(access.array for update in updates_in(plan.body) for access in update.accesses)
+    for array in arrays:
+        buffers.reshape(scope, array)
+    shared = [*plan.scratch, *_scratch_of_one_thread(plan.body)]
+    threaded = {n: [*n.scratch, *_scratch_of_one_thread(n.body)] for n in nests_in(plan.body) if n.chunks}
+    spare = scratch_allowance(scope, buffers, arrays, [*shared, *chain(*threaded.values())])
+    spare -= added_bytes(scope, shared)
+    needs = {nest: added_bytes(scope, scratch) for nest, scratch in threaded.items()}
+    condition = avoids(scope, [*plan.hazards, *((need - spare - 1,) for need in (number(0), *needs.values()))])
+    pieces = {nest: _pieces(scope, nest, plan.threads, spare, need) for nest, need in needs.items()}
+
+    scope = scope.child()
+    scope.build = build
+    heap = buffers.allocate(scope, shared)
+    _Emitter(buffers, pieces).body(scope, plan.body)
     _free(scope, heap)
+    return condition
+
+
+def _pieces(scope: Scope, nest: Nest, threads: int, spare: Linear, need: Linear) -> Linear:
+    """Into how many pieces a loop is cut: fewer than there are threads, if these cannot all have their scratch."""
+    excess = need * threads - spare
+    if need == number(0) or (not excess.terms and excess.constant <= 0):
+        return number(nest.chunks)
+    fitting = scope.op(arith.DivSI, scope.index(spare), scope.index(scope.maximum(need, number(1))))
+    enough = scope.holds([scope.symbol(fitting) - threads])
+    return scope.maximum(scope.symbol(scope.op(arith.Select, enough, scope.constant(nest.chunks), fitting)), number(1))
 
 
 def _scratch_of_one_thread(body: Sequence[Node]) -> Iterator[Allocation]:
@@ -55,8 +79,8 @@ class _Range:
 
 
 class _Emitter:
-    def __init__(self) -> None:
-        self.buffers = Buffers()
+    def __init__(self, buffers: Buffers, pieces: Mapping[Nest, Linear]) -> None:
+        self.buffers, self.pieces = buffers, pieces
 
     def body(self, scope: Scope, body: Sequence[Node]) -> None:
         code = Straight(scope, self.buffers)
@@ -105,7 +129,8 @@ class _Emitter:
             with in_registers(scope, self.buffers, nest, start if uniform else None):
                 self._parts(scope, nest, wanted, start, end)
             return
-        size = scope.maximum((end - start + (nest.chunks - 1)) // nest.chunks, number(nest.grain))
+        share = scope.op(arith.CeilDivSI, scope.index(end - start), scope.index(self.pieces[nest]))
+        size = scope.maximum(scope.symbol(share), number(nest.grain))
         size = (size + (nest.width - 1)) // nest.width * nest.width
         count = scope.op(arith.CeilDivSI, scope.index(end - start), scope.index(size))
         loop = scf.Parallel.build(scope.build, [scope.constant(0)], [count], [scope.constant(1)])

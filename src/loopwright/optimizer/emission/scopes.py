@@ -100,6 +100,11 @@ class Scope:
             return self.op(arith.ShRSI, self.index(atom.numerator), self.constant(atom.divisor.bit_length() - 1))
         return self.op(arith.FloorDivSI, self.index(atom.numerator), self.constant(atom.divisor))
 
+    def product(self, first: Linear, second: Linear) -> Linear:
+        if first.terms and second.terms:
+            return self.symbol(self.op(arith.MulI, self.index(first), self.index(second)))
+        return first * second.constant if first.terms else second * first.constant
+
     def minimum(self, *options: Linear) -> Linear:
         return self._extreme(arith.MinSI, min, options)
 

@@ -20,10 +20,10 @@ from loopwright.ir.attributes import TRUE, IntegerAttr
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import DYNAMIC, I1, INDEX, MemRefType, ShapedType, is_memref
+from loopwright.ir.types import DYNAMIC, I1, INDEX, IndexType, IntegerType, MemRefType, ShapedType, is_memref
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, apply, nodes, select
 from loopwright.optimizer.lifting.bounds import is_tiny_reduction, without_floors
-from loopwright.optimizer.lifting.idioms import normal_form
+from loopwright.optimizer.lifting.idioms import arithmetic, normal_form
 from loopwright.optimizer.lifting.segments import Segment
 from loopwright.optimizer.program import Update
 
@@ -32,6 +32,7 @@ MOST_OPS = 4000
 DEEPEST_NEST = 10
 DEEPEST_EXPRESSION = 200
 MOST_PIECES = 6
+LARGEST_ADDRESS = 24  # nodes of integer arithmetic that are computed again wherever they are used
 _LOADS, _STORES = ("affine.load", "memref.load"), ("affine.store", "memref.store")
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 
@@ -126,7 +127,8 @@ class Lifter:
                 parts = nodes([expr := self._value(value)])
                 loads = [part for part in parts if isinstance(part, Element)]
                 pending = {target.array for target, _ in self._segment.assignments}
-                if len(parts) > 4 or any(load.array not in self._stable or load.array in pending for load in loads):
+                is_address = not loads and isinstance(value.type, (IndexType, IntegerType))
+                if len(parts) > (LARGEST_ADDRESS if is_address else 4) or any(load.array not in self._stable or load.array in pending for load in loads):
                     cell = self._values[value] = self._cell(value, value.op or self._place.origin)
                     self._segment.keep(cell, expr)
         for group in self._segment.groups():
@@ -215,9 +217,12 @@ class Lifter:
         subscripts: list[Expr | Linear] = [*self._prefixes.get(array, ())]
         map, operands = op.subscripts()
         for position, index in enumerate(linear):
-            if index is None and (buffer is not op.buffer or map.results != map.identity(len(operands)).results):
+            subscript: Expr | Linear | None = index
+            if index is None and buffer is op.buffer:
+                subscript = arithmetic(map, map.results[position], [self._value(operand) for operand in operands])
+            if subscript is None:
                 raise Unsupported(op, "has subscripts that are not affine")
-            subscripts.append(index or self._value(operands[position]))
+            subscripts.append(subscript)
         return Element(array, subscripts, self._place.guard)
 
     def _load(self, op: Access) -> None:

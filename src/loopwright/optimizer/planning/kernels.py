@@ -75,8 +75,17 @@ def _better_inside(cx: Context, graph: Graph, shape: Shape) -> bool:
             inner = Graph(inside.values(), (), 1)
             cycle = next(group for group in inner.components() if inside[heavy] in group)
             if align(inner.part(cycle), dim, is_parallel, inside[heavy]):
-                return True
+                others = [group for group in inner.components() if inside[heavy] not in group]
+                rest = sum(_cost(cx, inner.part(group)) for group in others) / costs.runs(inside[heavy])
+                if 1.4 * costs.lane_cost(heavy, dim, lanes, graph.local) + rest < shape.cost:
+                    return True
     return False
+
+
+def _cost(cx: Context, graph: Graph) -> float:
+    """Of all its instances, if it is one kernel."""
+    shape = choose_shape(graph, cx.machine) if graph.heavy.dims else None
+    return shape.cost * costs.runs(graph.heavy) if shape else sum(map(costs.weight, graph.updates))
 
 
 def _repeats_contraction(cx: Context, graph: Graph, shape: Shape) -> bool:

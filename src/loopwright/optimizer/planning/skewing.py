@@ -134,10 +134,10 @@ def _time_tile(
     cells = 0.6 * cx.machine.l2 / cell_bytes
     if len(space) == 1:
         return 64, [max(256, int(0.6 * cx.machine.l1 / cell_bytes) // 64 * 64)]
-    if len(speeds) == 2:
-        steps = max(2, int((cells / 2) ** 0.5 / max(speeds)))
-        return steps, [max(4, int(cells / (speeds[1] * steps + 4)) // 4 * 4), 4]
     heavy = graph.heavy
     within_step = left_open(graph.between(heavy, heavy), along({heavy: variable(heavy.dims[0])}))
-    rows = 8 if keeps_together(within_step, along({heavy: variable(space[0])})) else STRIP_ROWS
-    return max(4, int((cells - min(rows, 8)) / speeds[0])), [rows]
+    independent = keeps_together(within_step, along({heavy: variable(space[len(speeds) - 1])}))
+    if len(speeds) == 2:
+        steps, rows = max(2, int((cells / 2) ** 0.5 / max(speeds))), 4 if independent else STRIP_ROWS
+        return steps, [max(4, int(cells / (speeds[1] * steps + rows)) // 4 * 4), rows]
+    return max(4, int((cells - 8) / speeds[0])), [8 if independent else STRIP_ROWS]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from math import prod
 
@@ -10,14 +9,17 @@ from loopwright.analysis.linear import Linear, equal, number, variable, within
 from loopwright.analysis.polyhedra import project, value_range
 from loopwright.analysis.polyhedral import Statement
 from loopwright.ir.types import byte_size
+from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
-from loopwright.optimizer.program import Allocation, Nest, Node, Unbounded, Update, nests_in, reads_only_own_writes
+from loopwright.optimizer.program import SCRATCH_FLOOR, SCRATCH_SHARE, Allocation, Nest, Node, Unbounded, Update, nests_in, reads_only_own_writes
 
 _PLACE = "place"
-STRIP_BYTES = 4096  # per element of one dynamic size: a strip of rows, which is taken to be small
+LONGEST_UNCAPPED = 16  # a window up to this long keeps its static size
 Use = tuple[tuple[Nest, ...], tuple[int, ...], Update]
 """An update, with the loops around it and its position in each of their bodies."""
+Subscript = tuple[tuple[Linear, ...], Linear, tuple[str, ...]]
+"""The constraints of an access, one of its subscripts, and the counters that move while the array lives."""
 
 
 def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocation]:
@@ -36,35 +38,18 @@ def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocat
     return outermost
 
 
-def require_modest(body: Sequence[Node], outermost: Sequence[Allocation], allowance: int) -> None:
-    """New scratch may take twice what the program's own arrays do, whatever the dynamic sizes are, or the allowance."""
-    users: dict[Array, list[Use]] = {}
-    for use in _uses(body, (), ()):
-        for access in use[2].accesses:
-            if access.array.shape and all(a.affine is not None for a in use[2].accesses if a.array is access.array):
-                users.setdefault(access.array, []).append(use)
-    added = [a for a in (*outermost, *(a for nest in nests_in(body) for a in nest.scratch)) if not a.array.shape]
-    if sum(size for size, growth in map(_measure, added) if not growth) <= allowance and not any(
-        len(growth) > 1 or (growth and size > STRIP_BYTES) for size, growth in map(_measure, added)
-    ):
-        return
-    own = [_measure(_allocation(array, uses[:2], ())) for array, uses in users.items()]
-    load = 0.0
-    for size, growth in map(_measure, added):
-        peers = sum(other for other, factors in own if Counter(factors) == Counter(growth))
-        if not any(Counter(factors) > Counter(growth) for _, factors in own) and (
-            len(growth) != 1 or size > STRIP_BYTES
-        ):
-            load += size / max(peers, 1 if growth else allowance)
-    if load > 2:
+def require_modest(updates: Sequence[Update], body: Sequence[Node], outermost: Sequence[Allocation]) -> None:
+    """Refuse a plan whose scratch would be too large at the likely sizes. The real ones are tested at run time."""
+    hints = tuple(dict.fromkeys(hint for update in updates for hint in update.hints))
+
+    def likely(options: Sequence[Linear]) -> int:
+        return max(value_range(hints, size)[1] or (costs.UNKNOWN_EXTENT if size.terms else 1) for size in options)
+
+    allocations = [*outermost, *(allocation for nest in nests_in(body) for allocation in nest.scratch)]
+    added = sum(prod(map(likely, a.sizes)) * byte_size(a.array.element) for a in allocations if not a.array.shape)
+    own = sum(size for array, size in costs.footprints(updates).items() if array.shape)
+    if added > max(SCRATCH_SHARE * own, SCRATCH_FLOOR):
         raise Unbounded("would need too much scratch memory")
-
-
-def _measure(allocation: Allocation) -> tuple[int, list[str]]:
-    """A size as so many bytes times some parameters."""
-    sizes = [options[0] for options in allocation.sizes]
-    fixed = prod(max(size.terms.values()) if size.terms else size.constant for size in sizes)
-    return fixed * byte_size(allocation.array.element), [" ".join(size.variables) for size in sizes if size.terms]
 
 
 def _uses(body: Sequence[Node], loops: tuple[Nest, ...], positions: tuple[int, ...]) -> Iterator[Use]:
@@ -87,7 +72,7 @@ def _lives_within(users: Sequence[Use], array: Array, depth: int) -> bool:
 def _allocation(array: Array, users: Sequence[Use], outer: Sequence[Nest]) -> Allocation:
     blocks = [limit for n in outer if n.width > 1 for limit in within(variable(n.counter), variable(n.origin), n.width)]
     fixed = {nest.counter for nest in outer if nest.width == 1}
-    dimensions: dict[int, list[tuple[tuple[Linear, ...], Linear, tuple[str, ...]]]] = {}
+    dimensions: dict[int, list[Subscript]] = {}
     for loops, _, update in users:
         moving = tuple(nest.counter for nest in loops if nest.counter not in fixed)
         for access in (access for access in update.accesses if access.array is array):
@@ -95,13 +80,27 @@ def _allocation(array: Array, users: Sequence[Use], outer: Sequence[Nest]) -> Al
                 dimensions.setdefault(position, []).append(((*update.constraints, *blocks), index, moving))
     everything = tuple(name for nest in outer for name in (nest.counter, nest.origin))
     allocation = Allocation(array, [], [])
-    for indices in dimensions.values():
+    for position, indices in dimensions.items():
         start, sizes = _window(list(dict.fromkeys(indices)), [n.origin for n in outer], everything)
         allocation.starts.append(start)
         allocation.sizes.append(sizes)
+        fixed_size = 0 if sizes[0].terms or position == len(dimensions) - 1 else sizes[0].constant
+        if fixed_size > (LONGEST_UNCAPPED if position else 1) and (caps := _caps(indices, start, everything)):
+            allocation.caps[position] = caps
     if dimensions:
         _align(allocation, users)
     return allocation
+
+
+def _caps(indices: Sequence[Subscript], start: Linear, outer: tuple[str, ...]) -> list[Linear]:
+    """Sizes, in terms of the parameters, of which the greatest holds all the subscripts; none if there are no such."""
+    caps = []
+    for constraints, index, moving in dict.fromkeys(indices):
+        uppers = _limits(constraints, index - start, tuple(dict.fromkeys((*moving, *outer))), -1)
+        if not (upper := next((upper for upper in uppers if upper.terms), None) or next(iter(uppers), None)):
+            return []
+        caps.append(upper + 1)
+    return list(dict.fromkeys(caps)) if any(cap.terms for cap in caps) else []
 
 
 def _align(allocation: Allocation, users: Sequence[Use]) -> None:
@@ -124,7 +123,7 @@ def _limits(constraints: Sequence[Linear], index: Linear, hidden: tuple[str, ...
 
 
 def _window(
-    indices: Sequence[tuple[tuple[Linear, ...], Linear, tuple[str, ...]]],
+    indices: Sequence[Subscript],
     origins: Sequence[str],
     outer: tuple[str, ...],
 ) -> tuple[Linear, list[Linear]]:

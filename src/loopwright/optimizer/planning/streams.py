@@ -20,6 +20,7 @@ def streams_rows(cx: Context, graph: Graph, shape: Shape) -> bool:
     """Whether the kernel reads, once and along its rows, more than the cache holds."""
     heavy = graph.heavy
     once = [a for a in heavy.accesses if a.variables.issuperset([shape.lane, *shape.inner])]
+    once = [a for a in once if 2 * costs.element_count(heavy, a) > costs.instances(heavy, a.variables & {*heavy.dims})]
     long_rows = costs.extent(heavy, shape.lane) > 8 * shape.lanes
     return (
         long_rows
