@@ -12,7 +12,7 @@ from loopwright.dialects.memref.common import ranked
 from loopwright.ir.core import Value
 from loopwright.ir.layouts import product
 from loopwright.ir.types import I1, I32, MemRefType, VectorType
-from loopwright.optimizer.costs import Stride
+from loopwright.optimizer.costs import WIDEST_SHUFFLED_STRIDE, Stride
 from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.buffers import Buffers
 from loopwright.optimizer.emission.scopes import Scope
@@ -123,6 +123,8 @@ class Accessor:
         if stride is Stride.REVERSED:
             indices = self._indices(address, scope.lanes - 1)
             return lanes.reverse(scope, self._vector(address, indices, mask and lanes.reverse(scope, mask)))
+        if stride is Stride.SHORT and mask is None and scope.lanes >= WIDEST_SHUFFLED_STRIDE:
+            return self._across_gaps(address)
         if stride is Stride.SHORT:
             step, width, wanted = self._row(address, mask)
             row = self._vector(address, self._indices(address), wanted, width)
@@ -131,6 +133,16 @@ class Accessor:
             type = lanes.vector_type(scope, address.array.element)
             return scope.build.value(vector.Gather, pass_thru=scope.constant(0, type), result=type, **parts)
         return lanes.gathered(scope, [self._scalar(address, lane, clamp) for lane in range(scope.lanes)])
+
+    def _across_gaps(self, address: Address) -> Value:
+        """Lanes a few elements apart, picked from whole vectors that lie between the first lane and the last."""
+        scope, count = self.scope, self.scope.lanes
+        *outer, first = self.linear_indices(address)
+        step = (self.linear_indices(address, 1)[-1] - first).constant
+        starts = [min(part * count, (step - 1) * (count - 1)) for part in range(step)]
+        parts = [self._vector(address, list(map(scope.index, (*outer, first + start))), None) for start in starts]
+        places = [(lane * step // count, lane * step) for lane in range(count)]
+        return lanes.pick(scope, parts, (part * count + place - starts[part] for part, place in places))
 
     def _row(self, address: Address, mask: Value | None) -> tuple[int, int, Value]:
         """For lanes a few elements apart: that step, the width of one vector over them all, and their mask in it."""
@@ -213,11 +225,7 @@ class Accessor:
     def store_interleaved(self, address: Address, values: Sequence[Value]) -> None:
         scope, count = self.scope, self.scope.lanes
         parts = [lanes.spread(scope, value) for value in values]
-        if len(parts) > 2:
-            parts = [lanes.shuffle(scope, a, b, range(2 * count)) for a, b in (parts[:2], (parts[2], parts[-1]))]
-        row = lanes.shuffle(
-            scope, parts[0], parts[1], (k % len(values) * count + k // len(values) for k in range(len(values) * count))
-        )
+        row = lanes.pick(scope, parts, (k % len(values) * count + k // len(values) for k in range(len(values) * count)))
         scope.build.op(
             vector.Store, value=row, memref=self.buffers.memref(address.array), indices=self._indices(address)
         )

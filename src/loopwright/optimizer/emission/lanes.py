@@ -88,6 +88,13 @@ def shuffle(scope: Scope, first: Value, second: Value, lanes: Iterable[int]) -> 
     return scope.op(vector.Shuffle, first, second, mask=picks, vector=VectorType([len(picks)], first.type.scalar))
 
 
+def pick(scope: Scope, parts: Sequence[Value], lanes: Iterable[int]) -> Value:
+    """Lanes of two to four vectors, numbered as if those were one."""
+    if len(parts) > 2:
+        parts = [shuffle(scope, a, b, range(2 * scope.lanes)) for a, b in (parts[:2], (parts[2], parts[-1]))]
+    return shuffle(scope, parts[0], parts[1], lanes)
+
+
 def reverse(scope: Scope, value: Value) -> Value:
     return shuffle(scope, value, value, reversed(range(scope.lanes)))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from loopwright.analysis.linear import Linear, variables_of
 from loopwright.analysis.polyhedra import implies
@@ -79,8 +80,8 @@ class Straight:
         once = [scope.corner(c, True) for c in pending if c not in each and c not in scope.possible and not c.floors]
         once += [c for c in pending if c.floors and not c.uses(scope.blocks)]
         if each:
-            for offsets in scope.copies():
-                self._under([*once, *(c.substitute(offsets) for c in each)], update, masks, [offsets])
+            for own, copies in groupby(scope.copies(), lambda offsets: [c.substitute(offsets) for c in each]):
+                self._under([*once, *own], update, masks, list(copies))
         elif once:
             self._under(once, update, masks, scope.copies())
         else:

@@ -8,6 +8,7 @@ from math import ceil, lcm
 
 from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
+from loopwright.optimizer.costs import Stride
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, extend, is_parallel, least_distances, shifted
 from loopwright.optimizer.planning.context import Context
@@ -162,7 +163,7 @@ def _keeps_its_reuse(cx: Context, graph: Graph, unit: Unit, axis: Axis) -> bool:
         sizes = (size for array, size in costs.footprints(unit).items() if array in graph.private)
         return bool(_unbounded(graph) & _touched(unit)) or any(size > 16 * cx.machine.l2 for size in sizes)
     rows = (target for target in heavy.targets if len(target.subscripts) > 1 and target.array not in graph.private)
-    return not any(costs.is_contiguous(target, dim) for target in rows)
+    return all(costs.stride(target, dim) in (Stride.UNIFORM, Stride.LONG, Stride.IRREGULAR) for target in rows)
 
 
 def _tile_size(cx: Context, graph: Graph, units: Sequence[Unit], axis: Axis) -> int:

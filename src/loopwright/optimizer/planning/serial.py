@@ -39,6 +39,9 @@ def peel(cx: Context, graph: Graph, inner: Callable[[Graph], list[Node]]) -> lis
         for update, moment in axis.items():
             groups.setdefault(moment.constant, []).append(update)
         return [node for key in sorted(groups) for node in inner(graph.part(groups[key]))]
+    offset = axis[graph.heavy].substitute(dict.fromkeys(graph.heavy.dims, number(0)))
+    if offset.terms and not axis[graph.heavy].floors:  # so that the iterations of a block around it share the loop
+        axis = {update: moment - offset for update, moment in axis.items()}
     nest, rest = cx.loop(graph, axis, independent=bool(is_parallel(graph.dependences, axis)))
     zeros = [number(0)] * (position + 1)  # the loop has taken this coordinate, and those before it were equal
 

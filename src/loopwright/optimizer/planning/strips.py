@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from math import ceil
 
 from loopwright.analysis.linear import variable
 from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
-from loopwright.optimizer.expressions import Element
+from loopwright.optimizer.expressions import Element, rewrite
 from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
@@ -27,6 +28,7 @@ from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
 PREFETCH_BYTES = 384
 PREFETCH_ROWS = 12
+WINDOW_ROWS, WINDOW_VECTORS = 4, 4
 REVISITED_STEPS = 1 << 15  # from here on, a strip that is swept again and again is worth a dense copy
 
 
@@ -40,9 +42,11 @@ def strip_by_strip(frame: Frame) -> list[Node]:
     buffered = revisited or not in_registers
     width = _width(graph, shape, transposes=bool(moving) and in_registers, revisited=revisited)
     frame.description = "independent iterations run their inner loops together"
+    if vectors and not moving and not buffered and (sliding := _sliding_window(graph.heavy, shape)):
+        outer, width = _share_window_rows(frame, *sliding), min(width, WINDOW_VECTORS * shape.lanes)
+    else:
+        outer = frame.outer_loops([shape.lane])
     frame.figures["iterations"] = width
-
-    outer = frame.outer_loops([shape.lane])
     outer += frame.tiles(shape.lane, width, always=True) if buffered else []
     lane = frame.loop(shape.lane, width=width)
     lane.lanes = shape.lanes if vectors else 0
@@ -55,6 +59,27 @@ def strip_by_strip(frame: Frame) -> list[Node]:
     if vectors and costs.footprint([graph.heavy]) * graph.repeats > 4 * cx.machine.l2:
         _fetch_ahead(lane)
     return stack(outer, body)
+
+
+def _sliding_window(update: Update, shape: Shape) -> tuple[str, str] | None:
+    """A parallel dim and a reduction, if the vectors that are loaded depend only on the sum of the two."""
+    for row, step in product((dim for dim in shape.axes if dim != shape.lane), shape.inner):
+        loads = [read for read in update.reads if {shape.lane, step} <= read.variables]
+        shifted = rewrite(loads, {row: variable(row) + 1, step: variable(step) - 1})
+        long_enough = min(costs.extent(update, row), costs.extent(update, step) // 2) >= WINDOW_ROWS
+        if loads and shifted == loads and long_enough and all(step not in t.variables for t in update.targets):
+            return row, step
+    return None
+
+
+def _share_window_rows(frame: Frame, row: str, step: str) -> list[Nest]:
+    """The loops around the lanes. A few rows of results take each row of their windows together."""
+    outer = frame.outer_loops([frame.shape.lane, row])
+    rows = frame.loop(row, width=WINDOW_ROWS * frame.cx.machine.registers // 32)
+    frame.figures["rows"] = rows.width
+    shift = {step: variable(step) - variable(rows.counter)}
+    frame.graph = frame.graph.mapped(lambda u: u.substituted(shift).changed(dims=u.dims) if step in u.dims else u)
+    return [*outer, rows]
 
 
 def _is_revisited(update: Update, shape: Shape) -> bool:
