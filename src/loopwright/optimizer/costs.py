@@ -37,7 +37,7 @@ class Stride(Enum):
     UNIFORM = auto()
     UNIT = auto()
     REVERSED = auto()
-    SHORT = auto()  # a few elements apart in one row
+    SHORT = auto()  # a few elements apart in one row, forwards or backwards
     LONG = auto()
     IRREGULAR = auto()
 
@@ -49,7 +49,7 @@ def stride(element: Element, name: str) -> Stride:
         if name in index.variables and (linear is None or any(f.numerator.uses([name]) for f in linear.floors)):
             return Stride.IRREGULAR
     *outer, last = (linear[name] if linear else 0 for linear in element.linear)
-    if any(outer) or not element.array.has_unit_stride or not -1 <= last <= WIDEST_SHUFFLED_STRIDE:
+    if any(outer) or not element.array.has_unit_stride or abs(last) > WIDEST_SHUFFLED_STRIDE:
         return Stride.LONG
     return {1: Stride.UNIT, -1: Stride.REVERSED}.get(last, Stride.SHORT)
 

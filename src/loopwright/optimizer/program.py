@@ -10,6 +10,7 @@ from loopwright.analysis.linear import Linear, equal, variable
 from loopwright.analysis.polyhedral import Reference, Statement, dependences_between, exposed_instances
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.core import Op
+from loopwright.ir.types import IndexType, IntegerType, Type
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes, rewrite
 
 Assignment = tuple[Element, Expr]
@@ -156,6 +157,15 @@ def reads_only_own_writes(statements: Sequence[Statement], array: Array) -> bool
         if not all(exposed_instances(reader, read, found).is_empty() for read in reader.references):
             return False
     return True
+
+
+def identity(combiner: str | None, type: Type) -> int | None:
+    """The integer that changes nothing when it is combined with another."""
+    if combiner is None or not isinstance(type, (IntegerType, IndexType)):
+        return None
+    least = -(1 << type.width - 1)
+    special = {"muli": 1, "andi": -1, "minui": -1, "maxsi": least, "minsi": -least - 1}
+    return special.get(combiner.removeprefix("arith."), 0)
 
 
 def _regrouped(step: Apply) -> str | None:

@@ -17,7 +17,7 @@ from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Index, elements_in
-from loopwright.optimizer.lifting.accumulators import accumulate_in_place
+from loopwright.optimizer.lifting.accumulators import accumulate_in_place, with_partial_results
 from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.flat import split_flat_arrays
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
@@ -139,7 +139,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
 def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
     updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, updates))), kept, machine.l2)
-    updates = accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept)
+    updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
 

@@ -126,33 +126,34 @@ class Accessor:
         if stride is Stride.SHORT and mask is None and scope.lanes >= WIDEST_SHUFFLED_STRIDE:
             return self._across_gaps(address)
         if stride is Stride.SHORT:
-            step, width, wanted = self._row(address, mask)
-            row = self._vector(address, self._indices(address), wanted, width)
-            return lanes.shuffle(scope, row, row, range(0, step * scope.lanes, step))
+            indices, places, wanted = self._row(address, mask)
+            row = self._vector(address, indices, wanted, wanted.type.size)
+            return lanes.shuffle(scope, row, row, places)
         if parts := self._as_one_row(address, mask):
             type = lanes.vector_type(scope, address.array.element)
             return scope.build.value(vector.Gather, pass_thru=scope.constant(0, type), result=type, **parts)
         return lanes.gathered(scope, [self._scalar(address, lane, clamp) for lane in range(scope.lanes)])
 
-    def _across_gaps(self, address: Address) -> Value:
-        """Lanes a few elements apart, picked from whole vectors that lie between the first lane and the last."""
-        scope, count = self.scope, self.scope.lanes
-        *outer, first = self.linear_indices(address)
-        step = (self.linear_indices(address, 1)[-1] - first).constant
-        starts = [min(part * count, (step - 1) * (count - 1)) for part in range(step)]
-        parts = [self._vector(address, list(map(scope.index, (*outer, first + start))), None) for start in starts]
-        places = [(lane * step // count, lane * step) for lane in range(count)]
-        return lanes.pick(scope, parts, (part * count + place - starts[part] for part, place in places))
+    def _places(self, address: Address) -> list[int]:
+        """For lanes a few elements apart: how far each is from the lowest of them."""
+        step = (self.linear_indices(address, 1)[-1] - self.linear_indices(address)[-1]).constant
+        return list(range(0, abs(step) * self.scope.lanes, abs(step)))[:: 1 if step > 0 else -1]
 
-    def _row(self, address: Address, mask: Value | None) -> tuple[int, int, Value]:
-        """For lanes a few elements apart: that step, the width of one vector over them all, and their mask in it."""
-        scope, last = self.scope, address.subscripts[-1]
-        assert isinstance(last, Linear)
-        step, count = last[scope.lane], scope.lanes
-        width = count << (step - 1).bit_length()
+    def _across_gaps(self, address: Address) -> Value:
+        """Such lanes, picked from whole vectors between the first and the last. Masked loads that miss are slow."""
+        scope, count, places = self.scope, self.scope.lanes, self._places(address)
+        *outer, first = self.linear_indices(address, places.index(0))
+        starts = [min(start, max(places) + 1 - count) for start in range(0, max(places) + 1, count)]
+        parts = [self._vector(address, list(map(scope.index, (*outer, first + start))), None) for start in starts]
+        return lanes.pick(scope, parts, (place // count * count + place - starts[place // count] for place in places))
+
+    def _row(self, address: Address, mask: Value | None) -> tuple[list[Value], list[int], Value]:
+        """One vector over all such lanes: its indices, their places in it, and its mask."""
+        scope, places = self.scope, self._places(address)
+        width = scope.lanes << (abs(places[1] - places[0]) - 1).bit_length()
         everything, nothing = (scope.constant(bit, lanes.vector_type(scope, I1)) for bit in (1, 0))
-        picks = (k // step if k < step * count and k % step == 0 else count for k in range(width))
-        return step, width, lanes.shuffle(scope, mask or everything, nothing, picks)
+        picks = (places.index(k) if k in places else scope.lanes for k in range(width))
+        return self._indices(address, places.index(0)), places, lanes.shuffle(scope, mask or everything, nothing, picks)
 
     def _as_one_row(self, address: Address, mask: Value | None) -> dict[str, Any] | None:
         """The operands of a gather or scatter. None where single elements are quicker, or the layout has gaps."""
@@ -213,9 +214,9 @@ class Accessor:
             else:
                 scope.build.op(vector.MaskedStore, value=value, memref=buffer, indices=indices, mask=mask)
         elif address.stride is Stride.SHORT:
-            (step, width, wanted), value = self._row(address, mask), lanes.spread(scope, value)
-            row = lanes.shuffle(scope, value, value, (k // step % scope.lanes for k in range(width)))
-            scope.build.op(vector.MaskedStore, value=row, memref=buffer, indices=self._indices(address), mask=wanted)
+            (indices, places, wanted), value = self._row(address, mask), lanes.spread(scope, value)
+            row = lanes.shuffle(scope, value, value, (places.index(k) if k in places else 0 for k in range(wanted.type.size)))
+            scope.build.op(vector.MaskedStore, value=row, memref=buffer, indices=indices, mask=wanted)
         elif scope.lane and (parts := self._as_one_row(address, mask)):
             scope.build.op(vector.Scatter, value=lanes.spread(scope, value), **parts)
         else:

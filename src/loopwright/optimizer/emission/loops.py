@@ -111,7 +111,8 @@ class _Emitter:
             bounds = [tuple(c for c in inner.open(shadow) if c[nest.counter]) for shadow in shadows.values()]
             interior = [c for update in shadows for c in _interior(nest, update)] if nest.lanes else []
             wanted = _Range(list(map(list, dict.fromkeys(bounds))), [])
-            wanted.interior = inner.open([*(c for own in wanted.bounds for c in own), *interior])
+            lasting = [own for own in wanted.bounds if not any(-c in own for c in own)] or wanted.bounds
+            wanted.interior = inner.open([*(c for own in lasting for c in own), *interior])
             self._range(inner, nest, wanted)
 
         if conditions:

@@ -15,10 +15,10 @@ from loopwright.optimizer.emission.buffers import Buffers
 from loopwright.optimizer.emission.scopes import Cell, Scope
 from loopwright.optimizer.emission.updates import address_of, load_mask
 from loopwright.optimizer.expressions import Element
-from loopwright.optimizer.program import Nest, Update, nests_in, updates_in
+from loopwright.optimizer.program import Nest, Update, identity, nests_in, updates_in
 
 MOST_HOISTED = 40
-_IDENTITIES = {"addi": 0, "xori": 0, "muli": 1, "addf": -0.0, "mulf": 1.0}  # the other combiners are idempotent
+_FLOAT_IDENTITIES = {"addf": -0.0, "mulf": 1.0}  # the other combiners of floats are idempotent
 _REDUCTION_KINDS = {
     "addi": "add",
     "addf": "add",
@@ -161,7 +161,8 @@ def _partial_results(scope: Scope, loop: _Loop) -> Iterator[None]:
     addresses = [address_of(scope, update.targets[0], offsets) for offsets in scope.copies(update.targets[0].variables)]
     for address in addresses:
         first = scope.cells[address].value
-        neutral = scope.constant(_IDENTITIES[name], first.type) if name in _IDENTITIES else first
+        constant = _FLOAT_IDENTITIES.get(name, identity(combiner, first.type))
+        neutral = first if constant is None else scope.constant(constant, first.type)
         scope.cells |= {(address, step): Cell(lanes.spread(inner, neutral), ()) for step in steps}
     yield
     flags = {"fastmath": "reassoc"} if name in ("addf", "mulf") else {}

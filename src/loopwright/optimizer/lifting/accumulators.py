@@ -1,20 +1,23 @@
-"""The accumulator of a long or in-place reduction lives in the array element that it ends up in."""
+"""Where the accumulator of a reduction lives."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loopwright.analysis.linear import variable
+from loopwright.analysis.linear import number, variable
 from loopwright.analysis.polyhedra import implies, project
 from loopwright.analysis.polyhedral import Statement, dependences_between
+from loopwright.ir.attributes import IntegerAttr
 from loopwright.optimizer import costs
-from loopwright.optimizer.expressions import Array, Element, Expr
-from loopwright.optimizer.program import Update, only, reference
+from loopwright.optimizer.expressions import Array, Element, Expr, apply
+from loopwright.optimizer.program import Assignment, Update, identity, only, reference
 
 LONG_REDUCTION = 768  # steps: a shorter one stays in registers from start to end
+LATEST = 1 << 20  # a moment after all that the lifter gives out
 
 
 def accumulate_in_place(updates: list[Update], kept: Sequence[Array]) -> list[Update]:
+    """That of a long or in-place reduction moves to the array element that it ends up in."""
     for array in dict.fromkeys(target.array for update in updates for target in update.targets):
         users = [update for update in updates if any(access.array is array for access in update.accesses)]
         cells = {access for user in users for access in user.accesses if access.array is array}
@@ -69,3 +72,41 @@ def _is_occupied(cell: Element, writers: Sequence[Update], last: Update, updates
                 ):
                     return True
     return False
+
+
+def with_partial_results(updates: list[Update]) -> list[Update]:
+    """A total that an update keeps beside its other stores is kept for each row, so that it ties no rows together."""
+    for update in [update for update in updates if len(update.assignments) > 1 and len(update.dims) > 1]:
+        pair = next((pair for pair in update.assignments if _is_total(update, pair, updates)), None)
+        if pair and update.projects_exactly(update.dims[-1:]):
+            position = updates.index(update)
+            updates = [*updates[:position], *_row_by_row(update, pair), *updates[position + 1 :]]
+    return updates
+
+
+def _is_total(update: Update, assignment: Assignment, updates: Sequence[Update]) -> bool:
+    total, row = assignment[0], update.dims[-2]
+    rest = update.changed(assignments=[pair for pair in update.assignments if pair is not assignment])
+    neighbours = [rest, *(other for other in updates if other is not update and row in other.dims)]
+    return (
+        total.affine is not None
+        and total.variables.isdisjoint(update.dims[-2:])
+        and variable(row) in update.time
+        and identity(update.changed(assignments=[assignment]).combiner, total.type) is not None
+        and not any(access.array is total.array for other in neighbours for access in other.accesses)
+    )
+
+
+def _row_by_row(update: Update, assignment: Assignment) -> list[Update]:
+    total, rows = assignment[0], update.dims[:-1]
+    combiner = update.changed(assignments=[assignment]).combiner
+    start = identity(combiner, total.type)
+    assert combiner and start is not None
+    part = Element(Array(total.type, update.origin), map(variable, rows))
+    shadow, time = project(update.constraints, update.dims[-1:]), update.time[: update.time.index(variable(rows[-1])) + 1]
+    first = apply("arith.constant", total.type, value=IntegerAttr(start, total.type))
+    before, after = (
+        update.changed(dims=rows, constraints=shadow, time=[*time, number(moment)], assignments=[pair])
+        for moment, pair in ((-1, (part, first)), (LATEST, (total, apply(combiner, total.type, total, part))))
+    )
+    return [before, update.replaced({total: part}.get), after]

@@ -13,6 +13,7 @@ from loopwright.optimizer.planning.graph import Axis, Graph, along, commutes
 from loopwright.optimizer.program import Update
 
 WIDEST_WINDOW = 32
+STEEPEST_SKEW = 12
 
 Test = Callable[[Sequence[Dependence], Axis], object]
 
@@ -23,6 +24,10 @@ def is_parallel(dependences: Sequence[Dependence], axis: Axis) -> object:
 
 def is_forward(dependences: Sequence[Dependence], axis: Axis) -> object:
     return keeps_order((dependence for dependence in dependences if not commutes(dependence)), along(axis))
+
+
+def is_short(dependences: Sequence[Dependence], axis: Axis) -> object:
+    return all(least is not None and least >= -STEEPEST_SKEW for _, _, least in least_distances(dependences, axis))
 
 
 def dim_of(update: Update, coordinate: Linear) -> str | None:

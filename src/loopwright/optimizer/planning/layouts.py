@@ -10,10 +10,12 @@ import islpy as isl
 from loopwright.analysis.linear import Linear, number, variable, variables_of
 from loopwright.analysis.polyhedra import constraints_of, make_map, make_set
 from loopwright.analysis.polyhedral import exposed_instances
+from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, is_storable, stride
 from loopwright.optimizer.expressions import Array, Element, Expr
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.prefetching import fetch_next_block
 from loopwright.optimizer.program import Nest, Node, Update, reference
 
 MOST_COPIES = 5  # loop nests that fill or empty one buffer
@@ -77,16 +79,18 @@ def relaid(updates: Sequence[Update], array: Array, lane: str) -> list[Update] |
 
 
 def with_lanes_last(
-    cx: Context, graph: Graph, lane: Nest, inner: Callable[[Graph], list[Node]], all_arrays: bool = False
+    cx: Context, graph: Graph, lane: Nest, inner: Callable[[Graph], list[Node]], all_arrays: bool = False, piece: int = 0
 ) -> list[Node]:
     """One strip of a kernel, working on buffers in place of the arrays whose lanes are far apart.
 
-    `graph` is that of one iteration of `lane`, an empty loop within the strip, and `inner` makes its body.
+    `graph` is that of one iteration of `lane`, an empty loop within the strip, and `inner` makes its body. `piece` is
+    the number of steps, if a loop around the strip cuts these into pieces.
     """
     strip = graph.mapped(lambda update: update.changed(dims=[*update.dims, lane.counter]))
     updates = graph.updates
     before: list[Update] = []
     after: list[Update] = []
+    copied: list[Layout] = []
     for array in dict.fromkeys(access.array for update in updates for access in update.accesses):
         accesses = [access for access in _accesses(graph.updates, array) if lane.counter in access.variables]
         wanted = all_arrays or any(stride(access, lane.counter) is Stride.LONG for access in accesses)
@@ -98,10 +102,22 @@ def with_lanes_last(
             if fills is None or drains is None:
                 continue
             before, after = [*before, *fills], [*after, *drains]
+            copied.append(layout)
         updates = _apply(updates, layout, accesses)
     lane.body = inner(Graph(updates, graph.private, 1))
+    if not all_arrays and costs.footprint(strip.updates) * graph.repeats > 4 * cx.machine.l2:
+        for layout in (layout for layout in copied if not layout.array.is_scratch):
+            _fetch_next(lane, layout, piece)
     fill, drain = ([node for u in copies for node in cx.plan(Graph([u], (), 1))] for copies in (before, after))
     return [*fill, lane, *drain]
+
+
+def _fetch_next(lane: Nest, layout: Layout, piece: int) -> None:
+    for steps in (node for node in lane.body if isinstance(node, Nest)):
+        for access in _accesses([node for node in steps.body if isinstance(node, Update)], layout.copy):
+            if costs.is_contiguous(element := Element(layout.array, layout.backward(access.affine or ())), steps.counter):
+                fetch_next_block(lane, steps, element, piece)
+                return
 
 
 def _others_interfere(strip: Graph, accesses: Sequence[Element]) -> bool:

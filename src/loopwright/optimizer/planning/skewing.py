@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import ceil, prod
 
 from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.ordering import keeps_order, keeps_together, left_open
 from loopwright.analysis.polyhedra import value_range
-from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
-from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, least_distances, shifted, tile_start
+from loopwright.optimizer.planning.axes import STEEPEST_SKEW, align, axis_extent, dim_of, is_short, shifted, tile_start
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph, along
 from loopwright.optimizer.planning.serial import outermost
 from loopwright.optimizer.planning.shapes import STRIP_ROWS, evened
 from loopwright.optimizer.program import Nest, Node, Update
 
-STEEPEST_SKEW = 12
 DYNAMIC_DIAMOND = 128  # rows
 LEAST_SHARED_WORK = 4_000_000  # scalar operations, for steps that fit the cache to be worth sharing among threads
 
 Skew = tuple[Axis, int]
 """An axis that moves with time just fast enough for all dependences to run forwards, and that speed."""
-
-
-def _is_short(dependences: Sequence[Dependence], axis: Axis) -> bool:
-    return all(least is not None and least >= -STEEPEST_SKEW for _, _, least in least_distances(dependences, axis))
 
 
 def _skewed(graph: Graph, axis: Axis | None, time: Axis) -> Skew | None:
@@ -101,7 +94,9 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
     if not outgrows and (threads == 1 or costs.weight(heavy) < LEAST_SHARED_WORK or total < cx.machine.l1):
         return None
     tiled = space[:-1][:2] or space
-    plain = [align(graph, dim, _is_short) for dim in tiled]
+    if len(space) == 1 and not _is_parallel_in_step(graph, space[0]):
+        return None  # the steps are the rows of a table, for a wavefront
+    plain = [align(graph, dim, is_short) for dim in tiled]
     skews = [skew for axis in plain if (skew := _skewed(graph, axis, time))]
     if len(skews) < len(tiled) or not any(speed for _, speed in skews):
         return None
@@ -127,6 +122,12 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
     return stack(tiling.nests, cx.planned_loop(tile, dict(zip(tile.updates, map(time.__getitem__, graph.updates)))))
 
 
+def _is_parallel_in_step(graph: Graph, dim: str) -> bool:
+    heavy = graph.heavy
+    within_step = left_open(graph.between(heavy, heavy), along({heavy: variable(heavy.dims[0])}))
+    return bool(keeps_together(within_step, along({heavy: variable(dim)})))
+
+
 def _time_tile(
     cx: Context, graph: Graph, cell_bytes: float, speeds: list[int], space: list[str]
 ) -> tuple[int, list[int]]:
@@ -134,9 +135,7 @@ def _time_tile(
     cells = 0.6 * cx.machine.l2 / cell_bytes
     if len(space) == 1:
         return 64, [max(256, int(0.6 * cx.machine.l1 / cell_bytes) // 64 * 64)]
-    heavy = graph.heavy
-    within_step = left_open(graph.between(heavy, heavy), along({heavy: variable(heavy.dims[0])}))
-    independent = keeps_together(within_step, along({heavy: variable(space[len(speeds) - 1])}))
+    independent = _is_parallel_in_step(graph, space[len(speeds) - 1])
     if len(speeds) == 2:
         steps, rows = max(2, int((cells / 2) ** 0.5 / max(speeds))), 4 if independent else STRIP_ROWS
         return steps, [max(4, int(cells / (speeds[1] * steps + rows)) // 4 * 4), rows]

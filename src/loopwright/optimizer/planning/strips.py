@@ -8,7 +8,6 @@ from itertools import product
 from math import ceil
 
 from loopwright.analysis.linear import variable
-from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
 from loopwright.optimizer.expressions import Element, rewrite
@@ -16,6 +15,7 @@ from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.layouts import with_lanes_last
+from loopwright.optimizer.planning.prefetching import fetch_ahead
 from loopwright.optimizer.planning.serial import in_order
 from loopwright.optimizer.planning.shapes import (
     STRIP_ROWS,
@@ -26,8 +26,6 @@ from loopwright.optimizer.planning.shapes import (
 )
 from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
-PREFETCH_BYTES = 384
-PREFETCH_ROWS = 12
 WINDOW_ROWS, WINDOW_VECTORS = 4, 4
 REVISITED_STEPS = 1 << 15  # from here on, a strip that is swept again and again is worth a dense copy
 
@@ -57,7 +55,7 @@ def strip_by_strip(frame: Frame) -> list[Node]:
         body, lane.body = [lane], frame.body(lane)
         _unroll_for_transposes(lane)
     if vectors and costs.footprint([graph.heavy]) * graph.repeats > 4 * cx.machine.l2:
-        _fetch_ahead(lane)
+        fetch_ahead(lane)
     return stack(outer, body)
 
 
@@ -111,24 +109,3 @@ def _transposes_in_registers(graph: Graph, update: Update, access: Element, inne
     """Whether the access only reads, each element once and along the rows, in a loop that has no other update."""
     alone = [update] in graph.components() and all(target.array is not access.array for target in update.targets)
     return alone and access.variables.issuperset(inner) and costs.is_contiguous(access, inner[-1])
-
-
-def _fetch_ahead(lane: Nest) -> None:
-    """Prefetch where a strip goes down columns, or along more rows at once than the hardware follows."""
-    for nest in nests_in(lane.body):
-        accesses = (access for node in nest.body if isinstance(node, Update) for access in node.accesses)
-        rows: dict[tuple[object, ...], Element] = {}
-        for access in (a for a in accesses if a.is_plain):
-            if (
-                stride(access, lane.counter) is Stride.LONG
-                and nest.width > 1
-                and costs.is_contiguous(access, nest.counter)
-            ):
-                ahead = variable(nest.origin) + PREFETCH_BYTES // byte_size(access.type)
-            elif costs.is_contiguous(access, lane.counter) and stride(access, nest.counter) is Stride.LONG:
-                ahead = variable(nest.counter) + PREFETCH_ROWS
-            else:
-                continue
-            key = access.array, *(index - index.constant for index in access.affine or ())
-            rows[key] = access.moved({nest.counter: ahead})
-        nest.upcoming = list(rows.values())
