@@ -107,7 +107,9 @@ class Op(Printable):
         self.operands = list(operands)  # read freely; change through set_operand and set_operands
         for operand in self.operands:
             operand.users[self] = operand.users.get(self, 0) + 1
-        self.results = [Value(type, self, index) for index, type in enumerate(result_types)]
+        self.results: list[Value] = []
+        for type in result_types:  # a comprehension would cost a call
+            self.results.append(Value(type, self, len(self.results)))
         self.attrs = {} if attrs is None else attrs  # properties and discardable attributes alike
         self.regions = regions
         for region in regions:
@@ -164,7 +166,8 @@ class Op(Printable):
 
     @property
     def parent_op(self) -> Op | None:
-        return self.parent.parent_op if self.parent else None
+        region = self.parent and self.parent.parent
+        return region.parent if region else None
 
     @property
     def symbol_name(self) -> str | None:
@@ -173,7 +176,10 @@ class Op(Printable):
 
     @property
     def is_unused(self) -> bool:
-        return not any(result.users for result in self.results)
+        for result in self.results:  # noqa: SIM110 (a generator is three times slower)
+            if result.users:
+                return False
+        return True
 
     def ancestors(self) -> Iterator[Op]:
         """The enclosing ops, innermost first."""
@@ -199,7 +205,14 @@ class Op(Printable):
         return self._order < other._order
 
     def children(self) -> list[Op]:
-        return [op for region in self.regions for block in region.blocks for op in block]
+        found = []
+        for region in self.regions:
+            for block in region.blocks:
+                op = block.first
+                while op is not None:
+                    found.append(op)
+                    op = op.next
+        return found
 
     def walk(self) -> Iterator[Op]:
         """This op and all nested ones, parents first. The op just yielded may be erased or moved."""

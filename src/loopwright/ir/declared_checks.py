@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from loopwright.ir.attributes import DenseArrayAttr, StringAttr
 from loopwright.ir.core import Op
-from loopwright.ir.fields import SEGMENTS, Constraint, Typed, fields_of, has_segments
+from loopwright.ir.fields import SEGMENTS, Constraint, Typed, fields_of, has_segments, per_kind
 from loopwright.ir.traits import Traits
 from loopwright.ir.types import (
     I32,
@@ -21,11 +23,17 @@ _VISIBILITIES = ("public", "private", "nested")
 _SHAPED_VALUES = (VectorType, TensorType, UnrankedTensorType)
 
 
+@per_kind
+def _counts(kind: type[Op]) -> list[tuple[str, int, bool]]:
+    """For each role, the fewest items that an op may have, and whether that is also the most."""
+    roles = {role: fields_of(kind, role) for role in ("regions", "results", "successors", "operands")}
+    required = {role: sum(not (field.variadic or field.optional) for field in roles[role]) for role in roles}
+    return [(role, required[role], required[role] == len(roles[role])) for role in roles]
+
+
 def check_counts(op: Op) -> None:
-    for role in ("regions", "results", "successors", "operands"):
-        fields, found = fields_of(type(op), role), len(getattr(op, role))
-        required = sum(not (field.variadic or field.optional) for field in fields)
-        is_exact = required == len(fields)
+    for role, required, is_exact in _counts(type(op)):
+        found = len(getattr(op, role))
         if found < required or (is_exact and found > required):
             raise op.error(_count_message(role, required, found, is_exact))
     if has_segments(type(op)):
@@ -77,15 +85,23 @@ def check_placement(op: Op) -> None:
                 raise op.error("expects a non-empty block")
 
 
-def check_fields(op: Op) -> None:
-    """Properties and types. The counts are right."""
-    properties = sorted(fields_of(type(op), "attrs"), key=lambda field: field.key)
+@per_kind
+def _properties(kind: type[Op]) -> list[Any]:
+    return sorted(fields_of(kind, "attrs"), key=lambda field: field.key)
+
+
+def check_properties(op: Op) -> None:
+    properties = _properties(type(op))
     for field in properties:
         if field.key not in op.attrs and not field.optional:
             raise op.error(f"requires attribute '{field.key}'")
     for field in properties:
         if field.key in op.attrs and not field.codec.accepts(op.attrs[field.key]):
             raise op.error(f"attribute '{field.key}' failed to satisfy constraint: {field.codec.description}")
+
+
+def check_types(op: Op) -> None:
+    """Those of the operands and results. The counts are right."""
     typed = fields_of(type(op), "operands") + fields_of(type(op), "results")
     known = {field.name: types for field in typed if (types := _checked_types(op, field))}
     for field in typed:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
-from operator import attrgetter
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from loopwright.ir.attributes import Attribute, DenseArrayAttr
@@ -63,7 +62,7 @@ class Field:
 
     def values(self, op: Op) -> list[Any]:
         start, end = self.span(op)
-        return list(getattr(op, self.role)[start:end])
+        return [*getattr(op, self.role)[start:end]]
 
 
 @per_kind
@@ -90,13 +89,12 @@ def defaults_of(kind: type[Op]) -> dict[str, Attribute]:
     return {field.key: field.default for field in fields_of(kind, "attrs") if field.default is not None}
 
 
-_type_of = attrgetter("type")
-
-
 def shape_of(op: Op) -> Hashable:
     """All that an op's declaration looks at, besides regions and successors. Most ops repeat an earlier one's."""
-    results = op.results
-    return type(op), len(results), *map(_type_of, op.operands + results), *op.attrs.items()
+    shape = [type(op), len(op.results), *op.attrs.items()]
+    for value in op.operands + op.results:  # twice as fast as `map` or a comprehension, for the usual three
+        shape.append(value.type)
+    return tuple(shape)
 
 
 def flatten_operands(kind: type[Op], groups: Sequence[Sequence[Value]], attrs: dict[str, Attribute]) -> list[Value]:

@@ -8,7 +8,7 @@ from loopwright.ir import declared_checks, limits
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.diagnostics import Diagnostic, VerifyError
 from loopwright.ir.dominance import Dominance
-from loopwright.ir.fields import shape_of
+from loopwright.ir.fields import SEGMENTS, shape_of
 from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.text import describe
 from loopwright.ir.traits import Traits
@@ -60,14 +60,17 @@ class _Verifier:
         if traits & Traits.UNREGISTERED:
             _check_entries(op)
             return
-        shape = shape_of(op), len(op.regions), len(op.successors)
+        shape = shape_of(op)
+        if op.regions or op.successors:
+            shape = shape, len(op.regions), len(op.successors)
         is_new = shape not in self.valid_shapes
         if is_new:
             declared_checks.check_counts(op)
         if op.parents or op.regions:
             declared_checks.check_placement(op)
         if is_new:
-            declared_checks.check_fields(op)
+            declared_checks.check_properties(op)
+            self._check_types(op)
         if traits & _PLACED:
             if traits & Traits.TERMINATOR and op.next is not None:
                 raise op.error("must be the last operation in the parent block")
@@ -82,6 +85,14 @@ class _Verifier:
             _check_entries(op)
         if type(op).verify_symbol_uses is not Op.verify_symbol_uses:
             scope.symbol_users.append(op)
+
+    def _check_types(self, op: Op) -> None:
+        """Ops that differ only in their attributes, as constants and unrolled subscripts do, are checked once."""
+        types = [value.type for value in op.operands + op.results]
+        signature = "types", type(op), len(op.results), op.attrs.get(SEGMENTS), *types
+        if signature not in self.valid_shapes:
+            declared_checks.check_types(op)
+            self.valid_shapes.add(signature)
 
     def _regions(self, op: Op, scope: _Scope, depth: int) -> None:
         if depth > limits.SHALLOW:

@@ -25,7 +25,8 @@ def alias_stem(item: Item) -> str:
 
 
 def _shown_parts(item: Item) -> list[Item]:
-    return [] if isinstance(item, NameLoc) and item.child is UNKNOWN else parts(item)
+    is_leaf = isinstance(item, (AffineMap, IntegerSet)) or (isinstance(item, NameLoc) and item.child is UNKNOWN)
+    return [] if is_leaf else parts(item)
 
 
 class AliasTable:

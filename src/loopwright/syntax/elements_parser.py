@@ -43,6 +43,8 @@ _NUMBER = r"-?+\d++(?:\.\d*+(?:[eE][-+]?+\d++)?+)?+"
 _PLAIN_ROW = rf"\[({_NUMBER}(?:, {_NUMBER})*+)\]"
 _PART_OF_ROW = r"[^, ].{0,32768}[^,]*"
 _BATCH = 4096
+_NUMBERS = IntegerType, IndexType, FloatType
+_LONG_STRING = 4096
 
 
 class _Literal:
@@ -97,7 +99,7 @@ class _Literal:
         """The elements as those of `type`. Errors about the whole are reported at `offset`."""
         element = type.element
         scalar = element.element if isinstance(element, ComplexType) else element
-        if not isinstance(scalar, (IntegerType, IndexType, FloatType)):
+        if not isinstance(scalar, _NUMBERS):
             self.runs += [self.string] if self.string else []
             self._check_shape(type, offset)
             if other := next((run.partition(",")[0] for run in self.runs if run[0] != '"'), None):
@@ -138,7 +140,7 @@ class _Literal:
             raise self.parser.plain_error(f"parsed zero elements, but type ('{type}') expected at least 1", offset)
 
     def _from_hex(self, string: str, type: ShapedType, offset: int) -> DenseElementsAttr:
-        data = parse_hex(string[1:-1])
+        data = parse_hex(string, 1, len(string) - 1)
         if data is None:
             raise self.parser.plain_error("expected string containing hex digits starting with `0x`", self.start)
         data = packing.from_raw(data, type)
@@ -214,9 +216,26 @@ def _literal_type(parser: AttributeParser, type: Type | None, offset: int) -> Sh
     return type
 
 
+def _long_hex(parser: AttributeParser, type: Type | None, offset: int) -> DenseElementsAttr | None:
+    """Reads a long and valid `<"0x...">` in place, since making a token of it would take most of the time."""
+    text, opening = parser.text, parser.offset
+    end = text.find('"', opening + 2) if text.startswith('<"0x', opening) else -1
+    if end - opening < _LONG_STRING or (raw := parse_hex(text, opening + 2, end)) is None:
+        return None
+    parser.seek(end + 1)
+    parser.expect(">")
+    shaped = _literal_type(parser, type, offset)
+    if isinstance(shaped.element, _NUMBERS) and (data := packing.from_raw(raw, shaped)) is not None:
+        return DenseElementsAttr(data, shaped)
+    parser.seek(opening)
+    return None
+
+
 def parse_dense(parser: AttributeParser, type: Type | None) -> Attribute:
     offset = parser.offset
     parser.advance()
+    if (elements := _long_hex(parser, type, offset)) is not None:
+        return elements
     parser.expect("<", " after 'dense'")
     literal = _Literal(parser)
     parser.expect(">")

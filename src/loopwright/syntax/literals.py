@@ -10,6 +10,7 @@ from loopwright.ir.types import FloatType
 
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _SAFE_DIGITS = 600  # Python may refuse to convert more at once
+_HEX_PIECE = 1 << 15  # digits or bytes converted at a time, so that the copies stay in the cache
 _SHORT_DIGITS = 6
 _MAX_PADDING = 3
 
@@ -40,19 +41,21 @@ def keyword_or_string(name: str) -> str:
     return name if is_bare else quote(name)
 
 
-def parse_hex(text: str) -> bytes | None:
-    """The bytes of `0x` and pairs of digits."""
-    if not text.startswith("0x"):
+def parse_hex(text: str, start: int, end: int) -> bytes | None:
+    """The bytes of `0x` and pairs of digits, if that is what lies between two offsets."""
+    if not text.startswith("0x", start, end):
         return None
+    starts = range(start + 2, end, _HEX_PIECE)
     try:
-        data = bytes.fromhex(text[2:])
+        data = b"".join([bytes.fromhex(text[first : min(first + _HEX_PIECE, end)]) for first in starts])
     except ValueError:
         return None
-    return data if 2 * len(data) + 2 == len(text) else None
+    return data if 2 * len(data) + 2 == end - start else None
 
 
 def hex_text(data: bytes) -> str:
-    return f'"0x{data.hex().upper()}"'
+    pieces = (data[start : start + _HEX_PIECE].hex().upper() for start in range(0, len(data), _HEX_PIECE))
+    return "".join(['"0x', *pieces, '"'])
 
 
 def parse_natural(token: str) -> int:

@@ -56,7 +56,7 @@ def _dialect_group(parser: AttributeParser) -> None:
 def _blob(parser: AttributeParser) -> None:
     resource = parser.resource()
     parser.expect(":")
-    data = parse_hex(parser.token[1:-1]) if parser.token[:1] == '"' else None
+    data = parse_hex(parser.text, parser.offset + 1, parser.end - 1) if parser.token[:1] == '"' else None
     expectation = f"expected hex string blob for key '{resource.name}'"
     if data is None:
         raise parser.plain_error(expectation)

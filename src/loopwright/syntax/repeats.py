@@ -40,7 +40,7 @@ class Repeats:
         while line := _LINE.match(text, offset):
             pieces = _NAME.split(line[1])
             outline, names = "%".join(pieces[::2]), pieces[1::2]
-            if len(set(names)) < len(names):  # which names are equal matters to subscripts
+            if len(names) > 1 and len(set(names)) < len(names):  # which names are equal matters to subscripts
                 outline += f"\n{[names.index(name) for name in names]}"
             if outline not in templates:
                 unknown = outline, names, line.end()

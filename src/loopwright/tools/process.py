@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from loopwright.ir.diagnostics import Error
 
 INTERRUPTED = 130
+_PIECE = 1 << 16
 
 
 class UsageError(Error):
@@ -27,19 +28,19 @@ def read_input(path: str | os.PathLike[str]) -> tuple[str, str]:
                 data = file.read()
     except OSError as error:
         raise Error(f"cannot open input file '{name}': {error.strerror}") from None
-    return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n"), name
+    text = data.decode("utf-8-sig", "surrogateescape")
+    return text.replace("\r\n", "\n") if "\r" in text else text, name
 
 
-def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:
+def write_output(path: str | os.PathLike[str], *contents: str | bytes) -> None:
     """Write a whole file or leave it as it was. `-` is standard output."""
-    data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
-    name = os.fspath(path)
+    name, data = os.fspath(path), _encoded(contents)
     try:
         if name == "-":
             _write_standard_output(data)
         elif _is_stream(name):
             with open(name, "wb") as file:
-                file.write(data)
+                file.writelines(data)
         else:
             _replace_file(os.path.realpath(name), data)
     except OSError as error:
@@ -47,24 +48,32 @@ def write_output(path: str | os.PathLike[str], content: str | bytes) -> None:
         raise Error(f"cannot write {target}: {error.strerror}") from None
 
 
+def _encoded(contents: Iterable[str | bytes]) -> Iterator[bytes]:
+    """In pieces, so that a large output is not held twice."""
+    for content in contents:
+        for start in range(0, len(content), _PIECE):
+            piece = content[start : start + _PIECE]
+            yield piece.encode("utf-8", "surrogateescape") if isinstance(piece, str) else piece
+
+
 def _is_stream(path: str) -> bool:
     """Whether the path names a device, a pipe or an open descriptor, none of which can be replaced."""
     return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
-def _write_standard_output(data: bytes) -> None:
+def _write_standard_output(data: Iterable[bytes]) -> None:
     sys.stdout.flush()
-    remaining = memoryview(data)
-    while remaining:  # a pipe that closes midway takes a part and reports no error until the next write
-        remaining = remaining[sys.stdout.buffer.write(remaining) :]
+    for remaining in data:
+        while remaining:  # a pipe that closes midway takes a part and reports no error until the next write
+            remaining = remaining[sys.stdout.buffer.write(remaining) :]
     sys.stdout.buffer.flush()
 
 
-def _replace_file(path: str, data: bytes) -> None:
+def _replace_file(path: str, data: Iterable[bytes]) -> None:
     temporary = os.path.join(os.path.dirname(path), f".loopwright-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
-            file.write(data)
+            file.writelines(data)
         if os.path.exists(path):
             os.close(os.open(path, os.O_WRONLY))  # renaming alone would overwrite a read-only file
             os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))

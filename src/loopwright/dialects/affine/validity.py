@@ -16,13 +16,13 @@ _SIZE_OPERANDS = {"memref.alloc": "dynamic_sizes", "memref.view": "sizes", "memr
 
 def is_top_level(value: Value) -> bool:
     """Whether the value is defined directly in a function or another affine scope."""
-    parent = value.block.parent_op
+    parent = value.owner.parent_op
     return parent is not None and bool(parent.traits & Traits.AFFINE_SCOPE)
 
 
 def loop_of(value: Value) -> Loop | None:
     """The loop, of any dialect, that has this induction variable."""
-    loop = None if value.op else value.block.parent_op
+    loop = None if isinstance(value.owner, Op) else value.owner.parent_op
     return loop if isinstance(loop, Loop) and value in loop.induction_variables else None
 
 
@@ -43,6 +43,8 @@ def can_apply(bound: Bound) -> bool:
 
 def _holds_throughout(value: Value, inputs_of: Callable[[Value], Sequence[Value] | None]) -> bool:
     """Whether the value qualifies. `inputs_of` gives the values that have to qualify for one to do so, or None."""
+    if value.type is INDEX and inputs_of(value) == ():
+        return True  # by far the commonest case
     stack, seen = [value], {value}
     while stack:
         value = stack.pop()
@@ -54,10 +56,9 @@ def _holds_throughout(value: Value, inputs_of: Callable[[Value], Sequence[Value]
 
 
 def _dim_inputs(value: Value) -> Sequence[Value] | None:
-    loop, op = loop_of(value), value.op
-    if (loop is not None and loop.name.startswith("affine.")) or is_top_level(value):
+    if is_top_level(value) or ((loop := loop_of(value)) is not None and loop.name.startswith("affine.")):
         return ()
-    if op is not None and op.name in _INDEX_ARITHMETIC:
+    if (op := value.op) is not None and op.name in _INDEX_ARITHMETIC:
         return op.operands
     return () if is_valid_symbol(value) else None
 
@@ -94,9 +95,9 @@ def _extent_inputs(buffer: Value, dimension: Value) -> Sequence[Value] | None:
 
 
 def verify_operands(op: Op, operands: Sequence[Value], dims: int) -> None:
-    if len(operands) == 1 and operands[0].type is INDEX and is_top_level(operands[0]):
-        return  # as in all the copies of an unrolled body
-    if not all(map(is_valid_dim, operands[:dims])):
-        raise op.error("operand cannot be used as a dimension id")
-    if not all(map(is_valid_symbol, operands[dims:])):
-        raise op.error("operand cannot be used as a symbol")
+    for position, value in enumerate(operands):
+        if position >= dims:
+            if not is_valid_symbol(value):
+                raise op.error("operand cannot be used as a symbol")
+        elif not is_valid_dim(value):
+            raise op.error("operand cannot be used as a dimension id")

@@ -208,7 +208,8 @@ class Global(Op):
         printer.write(f"{' constant' if self.constant else ''} {printer.symbol(self.sym_name)}")
         printer.write(f" : {printer.type(self.type)}")
         if (initial := self.initial_value) is not None:
-            printer.write(f" = {'uninitialized' if initial is UNIT else printer.attribute(initial, elide_type=True)}")
+            printer.write(" = ")  # apart, since the value may be too large to copy for nothing
+            printer.write("uninitialized" if initial is UNIT else printer.attribute(initial, elide_type=True))
         printer.write(printer.attributes(self, "sym_visibility", "constant", "sym_name", "type", "initial_value"))
 
     @property

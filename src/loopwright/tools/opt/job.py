@@ -41,8 +41,9 @@ class Job:
         outcomes = [self._process(part) for part in _split(Source(*read_input(settings.input)), settings)]
         succeeded = all(success for _, success in outcomes)
         if succeeded or settings["o"] == "-":
-            marker = settings["output-split-marker"]
-            write_output(settings["o"], (f"{marker}\n" if marker else "").join(text for text, _ in outcomes))
+            marker = f"{settings['output-split-marker']}\n" if settings["output-split-marker"] else ""
+            pieces = [piece for output, _ in outcomes for piece in (marker, *output)]
+            write_output(settings["o"], *pieces[1:])
         if settings["remark-format"] == "yaml":
             write_output(settings["remarks-output-file"], "".join(map(as_yaml, self.yaml_remarks)))
         if settings["mlir-timing"]:
@@ -50,12 +51,12 @@ class Job:
             report(self.timer.report(self.pipeline, as_list, as_json))
         return 0 if succeeded else 1
 
-    def _process(self, source: Source) -> tuple[str, bool]:
-        """The output for one part of the input, and whether the part counts as a success."""
+    def _process(self, source: Source) -> tuple[list[str], bool]:
+        """The pieces of output for one part of the input, and whether the part counts as a success."""
         cx = Context()
-        output, errors = "", []
+        output, errors = [], []
         try:
-            output = self._transform(source, cx)
+            output = [self._transform(source, cx), "\n"]
         except Error as error:
             errors = error.diagnostics
         remarks = self.remark_filter.select(cx.remarks)
@@ -82,7 +83,7 @@ class Job:
         self.timer.start()
         output = to_text(parsed.root, self.print_options, parsed.external_resources)
         self.timer.stop("Output")
-        return output + "\n"
+        return output
 
     def _parse(self, source: Source) -> ParsedFile:
         return parse_file(

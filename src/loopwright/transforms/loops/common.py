@@ -63,7 +63,9 @@ def copy_ops(build: Builder, ops: Iterable[Op], mapping: dict[Value, Value]) -> 
         else:
             operands = [mapping.get(operand, operand) for operand in op.operands]
             copy = type(op)(operands, [result.type for result in op.results], dict(op.attrs), loc=op.loc)
-            mapping.update(zip(op.results, build.insert(copy).results))
+            build.insert(copy)
+            for result in op.results:
+                mapping[result] = copy.results[result.index]
 
 
 def continue_in_copy(loop: CountedT) -> CountedT:
