@@ -38,6 +38,12 @@ _NATURAL_ARITHMETIC = {  # these round as floordiv and mod do only if the divide
     **dict.fromkeys(("arith.divsi", "arith.divui", "index.divs", "index.divu"), FLOORDIV),
     **dict.fromkeys(("arith.remsi", "arith.remui", "index.rems", "index.remu"), MOD),
 }
+_BY_POWERS = {  # as what a shift or a mask by a constant acts, and whether only on a number that is not negative
+    **dict.fromkeys(("arith.shli", "index.shl"), (MUL, False)),
+    **dict.fromkeys(("arith.shrsi", "index.shrs"), (FLOORDIV, False)),
+    **dict.fromkeys(("arith.shrui", "index.shru"), (FLOORDIV, True)),
+    **dict.fromkeys(("arith.andi", "index.and"), (MOD, False)),
+}
 _SIGNED_ORDER = {2: (-1, 1), 3: (-1, 0), 4: (1, 1), 5: (1, 0)}  # slt sle sgt sge: sign * (lhs - rhs) >= gap
 
 
@@ -149,11 +155,23 @@ class Indexing:
             return self.value(op.operands[0], depth)
         if op.name == "memref.dim":
             return self._extent(op, depth)
+        if op.name in _BY_POWERS:
+            return self._by_power(op, depth)
         kind = _ARITHMETIC.get(op.name) or _NATURAL_ARITHMETIC.get(op.name)
         if kind is None or (kind in (ADD, "-", MUL) and value.type is not INDEX and not _cannot_wrap(op)):
             return None
         lhs, rhs = (self.value(operand, depth) for operand in op.operands)
         return operate(kind, lhs, rhs) if op.name in _ARITHMETIC or self.is_natural(lhs) else None
+
+    def _by_power(self, op: Op, depth: int) -> Linear | None:
+        (kind, needs_natural), amount = _BY_POWERS[op.name], op.operands[1].constant
+        if amount is None or (kind == MUL and op.results[0].type is not INDEX and not _cannot_wrap(op)):
+            return None
+        bits = amount.bit_length() if kind == MOD else amount
+        if not 0 <= bits < min(_width(op.results[0]) - 1, 40) or (kind == MOD and amount != (1 << bits) - 1):
+            return None
+        lhs = self.value(op.operands[0], depth)
+        return None if needs_natural and not self.is_natural(lhs) else operate(kind, lhs, number(1 << bits))
 
     def _extent(self, op: Op, depth: int) -> Linear | None:
         """One expression for every `memref.dim` of the same dimension."""

@@ -27,6 +27,8 @@ def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks:
         eliminate_common(function)
         if level >= 2:
             from loopwright.optimizer.regions import optimize_loops
+            from loopwright.optimizer.stages import unroll_stages
 
+            unroll_stages(function, remarks)
             optimize_loops(function, machine if level >= 3 else replace(machine, threads=1), oracle, remarks)
         remove_dead_code(function)

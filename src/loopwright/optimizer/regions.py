@@ -21,7 +21,7 @@ from loopwright.optimizer.lifting.accumulators import accumulate_in_place, with_
 from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.flat import split_flat_arrays
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
-from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
+from loopwright.optimizer.lifting.piecewise import split_borders, split_quotients, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
 from loopwright.optimizer.lifting.speculation import speculate_loads
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
@@ -116,7 +116,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates, hazards = split_flat_arrays(lifter.updates, lifter.indexing)
+            updates, hazards = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
             updates = _normal_form(updates, lifter, machine, decisions)
             if updates and tile_counters(costs.heaviest(updates)):
                 raise _too_much(run, "is tiled already, in a way that cannot be undone")
@@ -141,7 +141,9 @@ def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remark
     updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, updates))), kept, machine.l2)
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
-    return [piece for update in merge_channels(updates, lifter.arrays) for piece in split_residues(update)]
+    updates = merge_channels(updates, lifter.arrays)
+    outer = {dim for update in updates for dim in update.dims[:-1]}
+    return [piece for update in updates for piece in split_residues(update, outer)]
 
 
 def _local_buffers(run: Sequence[Op]) -> list[Value]:

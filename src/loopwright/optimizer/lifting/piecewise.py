@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from loopwright.analysis.indexing import apply_map
 from loopwright.analysis.linear import Linear, number, variable, within
@@ -12,11 +12,13 @@ from loopwright.ir.affine import AffineMap
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Value
 from loopwright.ir.types import INDEX
-from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, nodes
+from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, nodes, rewrite
 from loopwright.optimizer.program import Update
 
 MOST_BORDERS = 6
 LARGEST_DIVISOR = 4
+MOST_QUOTIENTS = 32
+DEEPEST_SPLIT = 8
 _MINIMA, _MAXIMA = ("arith.minsi", "affine.min"), ("arith.maxsi", "affine.max")
 
 
@@ -94,14 +96,73 @@ def _unwrapped(index: Linear, update: Update) -> tuple[Linear, Sequence[Linear]]
     return index, limits
 
 
-def split_residues(update: Update) -> list[Update]:
-    """One update for each residue of the innermost dim, if subscripts divide it by a small number."""
+def split_quotients(updates: list[Update]) -> list[Update]:
+    """A loop whose counter the subscripts divide by a constant becomes two, over the quotient and the remainder."""
+    for _ in range(MOST_QUOTIENTS):
+        floors = (f for u in updates for a in u.accesses for index in a.linear if index for f in index.floors)
+        plain = ((f.numerator.variables[0], f.divisor) for f in floors if f.numerator == variable(f.numerator.variables[0]))
+        wanted = (pair for pair in dict.fromkeys(plain) if _is_worth_splitting(updates, *pair))
+        if (found := next(wanted, None)) is None:
+            break
+        updates = [_in_two(update, *found) if found[0] in update.dims else update for update in updates]
+    return updates
+
+
+def _is_worth_splitting(updates: Sequence[Update], dim: str, divisor: int) -> bool:
+    inside = [update for update in updates if dim in update.dims]
+    floor = (variable(dim) // divisor).floors[0]
+    indices = (index for update in inside for target in update.targets for index in target.linear if index)
+    regroups = any(index[dim] and index.terms.get(floor, 0) not in (0, -divisor * index[dim]) for index in indices)
+    return (
+        (divisor > LARGEST_DIVISOR or regroups)
+        and bool(inside)
+        and all(variable(dim) in u.time and len(u.dims) < DEEPEST_SPLIT for u in inside)
+        and all(c[dim] in (-1, 0, 1) and not c.floors for u in inside for c in u.constraints)
+    )
+
+
+def _in_two(update: Update, dim: str, divisor: int) -> Update:
+    inner = f"{dim}_{divisor}"
+    whole, zero = variable(dim) * divisor + variable(inner), (variable(inner) // divisor).floors[0]
+    moved = update.substituted({dim: whole})
+
+    def simplify(expr: Expr) -> Expr | None:
+        """A temporary with an element for each iteration gets a subscript for each of the two loops."""
+        if isinstance(expr, Element) and expr.array.is_scratch and not expr.array.shape and whole in expr.linear:
+            place, operands = expr.linear.index(whole), rewrite(expr.operands, {}, simplify)
+            subscripts = [*operands[:place], variable(dim), variable(inner), *operands[place + 1 : len(expr.subscripts)]]
+            return Element(expr.array, subscripts, expr.guard and operands[-1])
+        return Index(expr.linear.without(zero)) if isinstance(expr, Index) else None
+
+    constraints = [
+        (c - variable(inner) * c[inner] + min(c[inner], 0) * (divisor - 1)) // divisor if _is_whole(c, inner, divisor) else c
+        for c in moved.constraints
+    ]
+    place, moment = update.dims.index(dim) + 1, update.time.index(variable(dim))
+    return moved.replaced(simplify).changed(
+        dims=[*update.dims[:place], inner, *update.dims[place:]],
+        constraints=[*constraints, *within(variable(inner), number(0), divisor)],
+        time=[*moved.time[:moment], variable(dim), number(0), variable(inner), *moved.time[moment + 1 :]],
+    )
+
+
+def _is_whole(bound: Linear, inner: str, divisor: int) -> bool:
+    """Whether a bound on `divisor * quotient + inner` falls between two quotients."""
+    rest = bound.without(inner) + (bound[inner] < 0)
+    return bool(bound[inner]) and not (rest % divisor).terms and not rest.constant % divisor
+
+
+def split_residues(update: Update, outer: Collection[str]) -> list[Update]:
+    """One update for each residue of the innermost dim, if subscripts divide it by a small number.
+
+    `outer` are the dims that have loops inside them.
+    """
     floors = (floor for access in update.accesses for index in access.linear if index for floor in index.floors)
     divisors = {floor.divisor for floor in floors if floor.numerator.uses(update.dims[-1:])}
     if len(divisors) != 1 or (divisor := divisors.pop()) > LARGEST_DIVISOR:
         return [update]
     dim = update.dims[-1]
-    if any(
+    if dim in outer or any(
         dim not in target.variables or any(read.array is target.array and read is not target for read in update.reads)
         for target in update.targets
     ):

@@ -44,7 +44,9 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
 
     skewed = graph.mapped(skew)
     lanes = costs.lane_count(graph.updates, cx.machine) if can_relay(skewed, row) else 1
-    height = max(STRIP_ROWS, lanes) if lanes > 1 else SCALAR_ROWS
+    # Each step of a rolling row waits for the stores of the step before; more vectors share that wait.
+    rolls = any(row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets)
+    height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else SCALAR_ROWS
     tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height)
     lane, skewed = cx.loop(skewed, _along(skewed, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
