@@ -124,6 +124,8 @@ def operation_cost(expr: Expr) -> int:
     dialect, _, name = expr.kind.name.partition(".")
     if name in _DIVISIONS:
         return 20 if _divides_slowly(expr) else 6 if bit_width(expr.type) <= 32 else 12
+    if name == "mului_extended":
+        return 8  # for each of its two results
     if dialect == "math" and name not in _SIMPLE_MATH:
         return _SLOW_OPS.get(name, 30)
     return _SLOW_OPS.get(name, 4 if isinstance(expr.type, ComplexType) else 1)
@@ -131,6 +133,15 @@ def operation_cost(expr: Expr) -> int:
 
 def scalar_cost(update: Update) -> int:
     return sum(map(operation_cost, update.operations)) + len(update.reads) + len(update.targets)
+
+
+def latency(update: Update) -> int:
+    """The longest chain of operations from the old value of an element that it stores to the new one."""
+    chains: dict[Expr, int] = dict.fromkeys(update.targets, 0)
+    for expr in update.operations:
+        if waits := [chains[operand] for operand in expr.operands if operand in chains]:
+            chains[expr] = max(waits) + operation_cost(expr)
+    return max(chains.values())
 
 
 def runs(update: Update) -> float:

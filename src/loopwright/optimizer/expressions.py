@@ -8,11 +8,14 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from loopwright.analysis.linear import Linear, variables_of
-from loopwright.ir.attributes import Attribute
+from loopwright.ir.attributes import Attribute, FloatAttr, IntegerAttr
 from loopwright.ir.core import Op, Value
+from loopwright.ir.fields import fields_of
+from loopwright.ir.floats import to_bits
 from loopwright.ir.layouts import has_unit_stride
 from loopwright.ir.registry import lookup
-from loopwright.ir.types import I1, INDEX, MemRefType, Type
+from loopwright.ir.traits import Effects, Traits
+from loopwright.ir.types import I1, INDEX, FloatType, MemRefType, Type, bit_width, signed
 
 
 @dataclass(eq=False)
@@ -117,6 +120,14 @@ class Apply(Expr):
         return Apply(self.kind, operands, self.types, self.attrs, self.position)
 
 
+class PairProducts(Op):
+    """The kind of an `Apply` that no dialect has: the sum of the products of the 16-bit halves of two `i32`."""
+
+    __slots__ = ()
+    traits = Traits.ELEMENTWISE
+    effects = Effects.NONE
+
+
 class Element(Expr):
     """An element of an array, which is read or written only where `guard` is true."""
 
@@ -152,10 +163,23 @@ class Element(Expr):
         return Element(self.array, operands[: len(self.subscripts)], operands[-1] if self.guard else None)
 
 
-def apply(name: str, type: Type, *operands: Expr, **attrs: Attribute) -> Apply:
-    kind = lookup(name)
+def apply(name: str, type: Type, *operands: Expr, **fields: object) -> Apply:
+    kind, attrs = lookup(name), dict[str, Attribute]()
     assert kind is not None
-    return Apply(kind, operands, [type], attrs.items())
+    for property in fields_of(kind, "attrs"):
+        property.store(attrs, fields.get(property.name))
+    return Apply(kind, operands, [type], sorted(attrs.items()))
+
+
+def constant(value: int | float, type: Type) -> Apply:
+    """An integer wraps to its type."""
+    attribute = FloatAttr(to_bits(value, type), type) if isinstance(type, FloatType) else IntegerAttr(signed(int(value), bit_width(type)), type)
+    return apply("arith.constant", type, value=attribute)
+
+
+def constant_of(expr: Expr) -> int | None:
+    value = dict(expr.attrs).get("value") if isinstance(expr, Apply) and not expr.operands else None
+    return value.value if isinstance(value, IntegerAttr) else None
 
 
 def select(condition: Expr, chosen: Expr, otherwise: Expr) -> Expr:

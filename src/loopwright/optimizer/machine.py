@@ -14,10 +14,13 @@ KIB = 1024
 LINE = 64  # bytes in a cache line
 _X86, _ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 _FAMILIES = {  # triple, vector bytes, vector registers: LLVM's names for such processors
-    (_X86, 16, 16): "x86-64 x86-64-v2 nehalem westmere",
-    (_X86, 32, 16): "x86-64-v3 haswell broadwell skylake alderlake raptorlake meteorlake znver1 znver2 znver3",
-    (_X86, 64, 32): "x86-64-v4 skylake-avx512 cascadelake icelake-server sapphirerapids graniterapids znver4 znver5",
-    (_ARM, 16, 32): "aarch64 cortex-a72 cortex-a76 neoverse-n1 neoverse-n2 neoverse-v1 neoverse-v2 apple-m1 apple-m2",
+    (_X86, 16, 16): "x86-64 x86-64-v2 nehalem westmere sandybridge ivybridge",
+    (_X86, 32, 16): "x86-64-v3 haswell broadwell skylake alderlake raptorlake meteorlake"
+    " arrowlake lunarlake znver1 znver2 znver3",
+    (_X86, 64, 32): "x86-64-v4 skylake-avx512 cascadelake icelake-client icelake-server tigerlake sapphirerapids"
+    " emeraldrapids graniterapids znver4 znver5",
+    (_ARM, 16, 32): "aarch64 cortex-a53 cortex-a55 cortex-a72 cortex-a76 cortex-a78 neoverse-n1 neoverse-n2 neoverse-v1"
+    " neoverse-v2 neoverse-v3 apple-m1 apple-m2 apple-m3 apple-m4",
 }
 
 
@@ -36,6 +39,16 @@ class Machine:
     def has_masks(self) -> bool:
         """Whether a masked vector access costs no more than a plain one."""
         return self.vector_bytes == 64
+
+    @property
+    def has_wide_lanes(self) -> bool:
+        """Whether vectors of 64-bit integers can be multiplied, and converted to and from floating point."""
+        return self.vector_bytes == 64
+
+    @property
+    def multiplies_pairs(self) -> bool:
+        """Whether one instruction multiplies 16-bit integers and adds neighbouring products."""
+        return self.triple.startswith("x86")
 
     @staticmethod
     def host(threads: int | None = None) -> Machine:

@@ -169,11 +169,10 @@ def identity(combiner: str | None, type: Type) -> int | None:
 
 
 def _regrouped(step: Apply) -> str | None:
-    attrs = dict(step.attrs)
-    fast, overflow = attrs.get("fastmath"), attrs.get("overflowFlags")
+    fast = dict(step.attrs).get("fastmath")
     if isinstance(fast, DialectAttr) and {"reassoc", "fast"} & set((fast.body or "").split(",")):
         return _REGROUPED_IF_ALLOWED.get(step.kind.name) or _REGROUPED.get(step.kind.name)
-    return None if isinstance(overflow, DialectAttr) and overflow.body != "none" else _REGROUPED.get(step.kind.name)
+    return _REGROUPED.get(step.kind.name)
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from functools import reduce
 from loopwright.analysis.linear import Linear, variable
 from loopwright.dialects import arith, vector
 from loopwright.ir.core import Op, Value
-from loopwright.ir.types import I1, INDEX, Type, VectorType
+from loopwright.ir.types import I1, I16, I32, INDEX, Type, VectorType
 from loopwright.optimizer.emission.scopes import Scope
 
 
@@ -97,6 +97,15 @@ def pick(scope: Scope, parts: Sequence[Value], lanes: Iterable[int]) -> Value:
 
 def reverse(scope: Scope, value: Value) -> Value:
     return shuffle(scope, value, value, reversed(range(scope.lanes)))
+
+
+def pair_products(scope: Scope, first: Value, second: Value) -> Value:
+    """Written in the way in which LLVM recognizes its instruction."""
+    count, in_lanes = scope.lanes, is_vector(first) or is_vector(second)
+    halves = (scope.op(vector.BitCast, spread(scope, v), result=VectorType([2 * count], I16)) for v in (first, second))
+    products = scope.op(arith.MulI, *(scope.op(arith.ExtSI, v, out=VectorType([2 * count], I32)) for v in halves))
+    sums = scope.op(arith.AddI, *(shuffle(scope, products, products, range(odd, 2 * count, 2)) for odd in range(2)))
+    return sums if in_lanes else extract(scope, sums, 0)
 
 
 def transpose(scope: Scope, rows: Sequence[Value]) -> list[Value]:

@@ -17,7 +17,7 @@ from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.accesses import Accessor, Address
 from loopwright.optimizer.emission.buffers import Buffers
 from loopwright.optimizer.emission.scopes import Cell, Offsets, Scope
-from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, nodes
+from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, PairProducts, nodes
 from loopwright.optimizer.program import Update
 
 FARTHEST_SHIFT = 3
@@ -134,6 +134,8 @@ class Straight:
             assert active is not None
             harmless = scope.constant(position, lanes.vector_type(scope, expr.operands[position].type))
             operands[position] = scope.op(arith.Select, active, lanes.spread(scope, operands[position]), harmless)
+        if expr.kind is PairProducts:
+            return lanes.pair_products(scope, *operands)
         if any(map(lanes.is_vector, operands)):
             operands = [lanes.spread(scope, operand) for operand in operands]
             types = [lanes.vector_type(scope, type) for type in types]

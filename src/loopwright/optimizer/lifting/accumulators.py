@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from loopwright.analysis.linear import number, variable
 from loopwright.analysis.polyhedra import implies, project
 from loopwright.analysis.polyhedral import Statement, dependences_between
-from loopwright.ir.attributes import IntegerAttr
 from loopwright.optimizer import costs
-from loopwright.optimizer.expressions import Array, Element, Expr, apply
+from loopwright.optimizer.expressions import Array, Element, Expr, apply, constant
 from loopwright.optimizer.program import Assignment, Update, identity, only, reference
 
 LONG_REDUCTION = 768  # steps: a shorter one stays in registers from start to end
@@ -104,7 +103,7 @@ def _row_by_row(update: Update, assignment: Assignment) -> list[Update]:
     assert combiner and start is not None
     part = Element(Array(total.type, update.origin), map(variable, rows))
     shadow, time = project(update.constraints, update.dims[-1:]), update.time[: update.time.index(variable(rows[-1])) + 1]
-    first = apply("arith.constant", total.type, value=IntegerAttr(start, total.type))
+    first = constant(start, total.type)
     before, after = (
         update.changed(dims=rows, constraints=shadow, time=[*time, number(moment)], assignments=[pair])
         for moment, pair in ((-1, (part, first)), (LATEST, (total, apply(combiner, total.type, total, part))))

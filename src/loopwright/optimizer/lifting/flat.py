@@ -10,10 +10,9 @@ from loopwright.analysis.indexing import Indexing
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.analysis.polyhedra import implies, is_feasible, project, value_range
 from loopwright.dialects.memref.common import ranked
-from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Value
 from loopwright.ir.types import DYNAMIC, IndexType, IntegerType, Type
-from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, nodes, rewrite
+from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, constant_of, nodes, rewrite
 from loopwright.optimizer.program import LONGEST_FLAT_ARRAY, Hazard, Update
 
 SHORTEST_ROW = 16  # of a constant length
@@ -90,8 +89,8 @@ def _polynomial(index: Expr, update: Update, indexing: Indexing) -> Polynomial |
             known[expr] = {(): expr.linear} if expr.linear.uses(update.dims) else _monomial([expr.linear])
         elif isinstance(expr, Invariant) and (factors := _factors(expr.value, indexing)):
             known[expr] = _monomial(factors)
-        elif name and isinstance(expr, Apply) and isinstance(constant := dict(expr.attrs).get("value"), IntegerAttr):
-            known[expr] = {(): number(constant.value)}
+        elif name and (value := constant_of(expr)) is not None:
+            known[expr] = {(): number(value)}
         elif name in _CASTS:
             known[expr] = operands[0]
         elif name in ("arith.addi", "arith.subi"):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from loopwright.ir.affine import ADD, MUL, AffineExpr, AffineMap, Binary, Const, Dim, Sym
 from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.types import INDEX
-from loopwright.optimizer.expressions import Apply, Expr, apply
+from loopwright.optimizer.expressions import Apply, Expr, apply, constant
 
 # What `select(cmpi(a, b), a, b)` is, by the number of the predicate; with its arms swapped it is the other one.
 _SIGNED, _UNSIGNED = ("arith.minsi", "arith.maxsi"), ("arith.minui", "arith.maxui")
@@ -23,6 +23,8 @@ def normal_form(expr: Expr) -> Expr:
             predicate = dict(test.attrs)["predicate"]
             if isinstance(predicate, IntegerAttr) and predicate.value in _EXTREMA:
                 return apply(_EXTREMA[predicate.value][arms[0] is not test.operands[0]], expr.type, *test.operands)
+    if isinstance(expr, Apply) and expr.kind.name in ("arith.addi", "arith.subi", "arith.muli"):
+        return apply(expr.kind.name, expr.type, *expr.operands)  # without overflow flags: regrouped, it may wrap
     if isinstance(expr, Apply) and expr.kind.name == "affine.apply":
         map = dict(expr.attrs)["map"]
         return (arithmetic(map, map.results[0], expr.operands) if isinstance(map, AffineMap) else None) or expr
@@ -32,7 +34,7 @@ def normal_form(expr: Expr) -> Expr:
 def arithmetic(map: AffineMap, result: AffineExpr, operands: Sequence[Expr]) -> Expr | None:
     """A result of a map as `arith` ops, if it only adds and multiplies."""
     if isinstance(result, Const):
-        return apply("arith.constant", INDEX, value=IntegerAttr(result.value, INDEX))
+        return constant(result.value, INDEX)
     if isinstance(result, (Dim, Sym)):
         return operands[result.position + (map.dims if isinstance(result, Sym) else 0)]
     assert isinstance(result, Binary)

@@ -16,12 +16,12 @@ from loopwright.analysis.memory import global_name
 from loopwright.analysis.model import complement
 from loopwright.analysis.polyhedra import is_feasible
 from loopwright.analysis.verdicts import Unknown
-from loopwright.ir.attributes import TRUE, IntegerAttr
+from loopwright.ir.attributes import TRUE
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import DYNAMIC, I1, INDEX, IndexType, IntegerType, MemRefType, ShapedType, is_memref
-from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, apply, nodes, select
+from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, apply, constant, nodes, select
 from loopwright.optimizer.lifting.bounds import is_tiny_reduction, without_floors
 from loopwright.optimizer.lifting.idioms import arithmetic, normal_form
 from loopwright.optimizer.lifting.segments import Segment
@@ -187,8 +187,7 @@ class Lifter:
         if effects and not (op.name.startswith("arith.") and len(operands) == 2):
             raise Unsupported(op, "may trap")
         if effects and self._place.guard:
-            one = apply("arith.constant", op.operands[1].type, value=IntegerAttr(1, op.operands[1].type))
-            operands[1] = select(self._place.guard, operands[1], one)
+            operands[1] = select(self._place.guard, operands[1], constant(1, op.operands[1].type))
         types = [result.type for result in op.results]
         attrs = sorted(op.attrs.items())
         for result in op.results:

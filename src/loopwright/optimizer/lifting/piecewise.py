@@ -9,10 +9,9 @@ from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.model import complement
 from loopwright.analysis.polyhedra import implies, is_feasible, value_range
 from loopwright.ir.affine import AffineMap
-from loopwright.ir.attributes import IntegerAttr
 from loopwright.ir.core import Value
 from loopwright.ir.types import INDEX
-from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, nodes, rewrite
+from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, constant_of, nodes, rewrite
 from loopwright.optimizer.program import Update
 
 MOST_BORDERS = 6
@@ -54,8 +53,8 @@ def _inside(
     if not isinstance(expr, Apply) or expr.type is not INDEX:
         return None
     name, attrs = expr.kind.name, dict(expr.attrs)
-    if isinstance(constant := attrs.get("value"), IntegerAttr):
-        return number(constant.value), ()
+    if (value := constant_of(expr)) is not None:
+        return number(value), ()
     terms = [known.get(operand) for operand in expr.operands]
     if name == "arith.select" and isinstance(test := expr.operands[0], Holds) and terms[1] and terms[2]:
         taken = _mostly_holds(test.constraints, update)

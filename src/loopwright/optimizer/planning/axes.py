@@ -115,6 +115,23 @@ def shifted(dependences: Iterable[Dependence], axis: Axis, longest: int = 64) ->
     return None
 
 
+def as_one_loop(graph: Graph) -> Axis | None:
+    """An axis along which loops that follow one another, and the single updates between them, may all run together."""
+    heavy, updates = graph.heavy, graph.updates
+    if len(heavy.dims) != 1 or any(len(update.dims) > 1 for update in updates):
+        return None
+    dim = heavy.dims[0]
+    seeds = {update: variable(dim) for update in updates if update.dims == heavy.dims}
+    for position, update in enumerate(updates):
+        side = 1 if any(later.dims for later in updates[position:]) else -1
+        edges = [variable(dim) - c * side - side for c in heavy.constraints if c[dim] == side and not c.floors]
+        if not update.dims and edges:
+            seeds[update] = edges[0]
+    axis = extend(graph, seeds, updates, is_short)
+    axis = axis and shifted(graph.dependences, axis)
+    return axis if axis and all(abs(axis[update][dim]) == 1 for update in updates for dim in update.dims) else None
+
+
 def axis_extent(axis: Axis) -> int:
     return max(costs.extent(update, dim) if (dim := dim_of(update, c)) else 1 for update, c in axis.items())
 

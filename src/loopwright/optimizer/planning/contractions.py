@@ -45,7 +45,7 @@ def contraction(frame: Frame) -> list[Node]:
     scalars = [read for read in streamed_operands(frame.heavy, shape, shape.jam) if shape.lane not in read.variables]
     strip = frame.loop(shape.jam, width=rows)
     strip.halves = rows >= 6 and (costs.static_extents(heavy)[shape.jam] or rows - 1) % rows >= rows // 2
-    strip.body = pack_scalars(frame, strip.counter) if panels.trips >= 3 else []
+    strip.body = pack_scalars(frame, strip.counter, panels.trips)
     lane = frame.loop(shape.lane, width=panel)
     lane.lanes, lane.independent = shape.lanes if shape.lanes > 1 else 0, False
     if not packs:

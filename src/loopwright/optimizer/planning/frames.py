@@ -59,7 +59,11 @@ class Frame:
 
     def body(self, lane: Nest, fused: bool = False) -> list[Node]:
         """The sequential loops, once every axis has its loop."""
+        self.lay_temporaries_along(lane)
+        return (in_fused_order if fused else in_order)(self.cx, Graph(self.graph.updates, self.graph.private, 1))
+
+    def lay_temporaries_along(self, lane: Nest) -> None:
         updates = self.graph.updates
         for array in dict.fromkeys(t.array for update in updates for t in update.targets if t.array in self._local):
             updates = relaid(updates, array, lane.counter) or updates
-        return (in_fused_order if fused else in_order)(self.cx, Graph(updates, self.graph.private, 1))
+        self.graph = Graph(updates, self.graph.private, self.graph.threads, self.graph.repeats)

@@ -38,15 +38,17 @@ def pack_vectors(frame: Frame, row_dims: Collection[str], panels: Nest, start: L
     return nodes
 
 
-def pack_scalars(frame: Frame, row: str) -> list[Node]:
+def pack_scalars(frame: Frame, row: str, panels: int) -> list[Node]:
     """Pack what one strip of rows broadcasts, unless it is read as it lies along the rows."""
-    nodes: list[Node] = []
+    fills: list[Node] = []
     for expr in _operands(frame, row, [frame.shape.lane]):
         steps = _steps(frame, expr)
-        if not isinstance(expr, Element) or (len(frame.shape.inner) == 1 and not costs.is_contiguous(expr, steps[0])):
+        work = sum(map(costs.operation_cost, nodes([expr])))
+        far = isinstance(expr, Element) and len(frame.shape.inner) == 1 and not costs.is_contiguous(expr, steps[0])
+        if (work + far) * panels >= 3:
             order = [*steps, row] if costs.is_contiguous(elements_in([expr])[0], row) else [row, *steps]
-            nodes += frame.cx.plan(Graph([_divert(frame, expr, list(map(variable, order)), steps, ())], (), 1))
-    return nodes
+            fills += frame.cx.plan(Graph([_divert(frame, expr, list(map(variable, order)), steps, ())], (), 1))
+    return fills
 
 
 def _steps(frame: Frame, expr: Expr) -> list[str]:

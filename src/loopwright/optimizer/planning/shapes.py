@@ -18,6 +18,7 @@ from loopwright.optimizer.program import Update
 
 LARGEST_BODY = 260  # ops in an unrolled body; more buys nothing and costs compile time
 STRIP_ROWS = 32  # iterations that hide the latency of one step of a recurrence
+PIECE_STEPS = 256  # of a strip that is transposed piece by piece, so that its buffers stay in the cache
 DEEPEST_PANEL = 384  # reduction steps over which a register tile's scalar operands stay in the first cache
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 from math import ceil
 
 from loopwright.optimizer import costs
@@ -80,9 +81,11 @@ def row_by_row(frame: Frame) -> list[Node]:
 
     def sink(body: list[Node]) -> list[Node]:
         result: list[Node] = []
-        for node in body:
+        for position, node in enumerate(body):
             if isinstance(node, Update):
-                result.append(_stream(frame, Nest(template.counter, [node], trips=template.trips), [node]))
+                if not position or isinstance(body[position - 1], Nest):
+                    run = list(updates_in(takewhile(lambda other: isinstance(other, Update), body[position:])))
+                    result.append(_stream(frame, Nest(template.counter, [*run], trips=template.trips), run))
                 continue
             if len(node.body) == 1 and isinstance(update := node.body[0], Update):
                 held = all(node.counter not in target.variables for target in update.targets)

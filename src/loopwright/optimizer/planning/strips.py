@@ -11,6 +11,7 @@ from loopwright.analysis.linear import variable
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
 from loopwright.optimizer.expressions import Element, rewrite
+from loopwright.optimizer.planning.axes import as_one_loop
 from loopwright.optimizer.planning.context import stack
 from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
@@ -18,6 +19,7 @@ from loopwright.optimizer.planning.layouts import with_lanes_last
 from loopwright.optimizer.planning.prefetching import fetch_ahead
 from loopwright.optimizer.planning.serial import in_order
 from loopwright.optimizer.planning.shapes import (
+    PIECE_STEPS,
     STRIP_ROWS,
     Shape,
     awkward,
@@ -27,6 +29,7 @@ from loopwright.optimizer.planning.shapes import (
 from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
 WINDOW_ROWS, WINDOW_VECTORS = 4, 4
+LONG_STEP = 6  # operations in a chain, which one vector alone would mostly wait for
 REVISITED_STEPS = 1 << 15  # from here on, a strip that is swept again and again is worth a dense copy
 
 
@@ -50,13 +53,25 @@ def strip_by_strip(frame: Frame) -> list[Node]:
     lane.lanes = shape.lanes if vectors else 0
     if buffered:
         lane.trips = width
-        body = with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), all_arrays=revisited)
+        pieces = [] if revisited else _pieces(frame, lane)
+        body = with_lanes_last(cx, frame.graph, lane, partial(in_order, cx), revisited, PIECE_STEPS * len(pieces))
+        outer += pieces
     else:
         body, lane.body = [lane], frame.body(lane)
         _unroll_for_transposes(lane)
     if vectors and costs.footprint([graph.heavy]) * graph.repeats > 4 * cx.machine.l2:
         fetch_ahead(lane)
     return stack(outer, body)
+
+
+def _pieces(frame: Frame, lane: Nest) -> list[Nest]:
+    """A loop over pieces of a strip that is swept once, if its buffers would outgrow the cache."""
+    cx = frame.cx
+    if costs.footprint(frame.graph.updates) * lane.width <= cx.machine.l2 // 4 or not as_one_loop(frame.graph):
+        return []
+    frame.lay_temporaries_along(lane)
+    pieces, frame.graph = cx.loop(frame.graph, as_one_loop(frame.graph) or {}, PIECE_STEPS)
+    return [pieces]
 
 
 def _sliding_window(update: Update, shape: Shape) -> tuple[str, str] | None:
@@ -95,6 +110,8 @@ def _width(graph: Graph, shape: Shape, transposes: bool, revisited: bool) -> int
     vectors = min(copies(graph, most), max(1, 16 // len(heavy.targets)))
     if not accumulates:  # a recurrence waits on each step, however long its body is
         vectors = max(vectors, min(most, STRIP_ROWS // lanes))
+    elif costs.latency(heavy) >= LONG_STEP:
+        vectors = max(vectors, min(4, STRIP_ROWS // lanes))
     return evened(ceil(costs.extent(heavy, shape.lane) / lanes), vectors) * lanes
 
 

@@ -10,17 +10,16 @@ from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.ordering import keeps_order, keeps_together, left_open
 from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Array, Element, Expr, elements_in
-from loopwright.optimizer.planning.axes import extend, is_short, shifted, tile_start
+from loopwright.optimizer.planning.axes import as_one_loop, tile_start
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph, along
 from loopwright.optimizer.planning.layouts import can_relay, with_lanes_last
 from loopwright.optimizer.planning.serial import in_order, outermost, peel
-from loopwright.optimizer.planning.shapes import STRIP_ROWS
+from loopwright.optimizer.planning.shapes import PIECE_STEPS, STRIP_ROWS, copies
 from loopwright.optimizer.program import Nest, Node, Update
 
 LONGEST_LAG = 4
-PIECE_STEPS = 256  # along the diagonal: the buffers of a piece stay in the cache
-SCALAR_ROWS = 4
+SHORTEST_TRANSPOSED_ROW = 192  # for 8 lanes or fewer: along a shorter one, the copies cost more than they gain
 
 
 def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
@@ -29,7 +28,7 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
         return None
     heavy, row, diagonal = graph.heavy, graph.heavy.dims[0], cx.name()
     graph = _with_rolling_rows(_with_paired_rows(graph, row), row)
-    columns = _columns(graph, row)
+    columns = _columns(graph)
     if columns is None or (lag := _lag(graph, row, columns)) is None:
         return None
 
@@ -44,9 +43,11 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
 
     skewed = graph.mapped(skew)
     lanes = costs.lane_count(graph.updates, cx.machine) if can_relay(skewed, row) else 1
+    if lanes <= 8 and costs.extent(heavy, heavy.dims[1]) < SHORTEST_TRANSPOSED_ROW:
+        lanes = 1
     # Each step of a rolling row waits for the stores of the step before; more vectors share that wait.
     rolls = any(row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets)
-    height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else SCALAR_ROWS
+    height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else max(copies(graph, 8), 4)
     tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height)
     lane, skewed = cx.loop(skewed, _along(skewed, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
@@ -107,23 +108,11 @@ def _with_rolling_rows(graph: Graph, row: str) -> Graph:
     return Graph((u.replaced(table.get) for u in graph.updates), private, graph.threads, graph.repeats) if table else graph
 
 
-def _columns(graph: Graph, row: str) -> Axis | None:
-    """Where along a row each instance runs, once all that the row does is one loop."""
-    heavy, column = graph.heavy, graph.heavy.dims[1]
-    inside = {update: update.changed(dims=update.dims[1:]) for update in graph.updates}
-    one_row = Graph(inside.values(), (), 1)
-    seeds = {inside[update]: variable(column) for update in graph.updates if update.dims == heavy.dims}
-    for update in (update for update in graph.updates if len(update.dims) == 1):
-        side = 1 if any(len(later.dims) == 2 for later in graph.updates[graph.updates.index(update) :]) else -1
-        edges = (variable(column) - c * side - side for c in heavy.constraints if c[column] == side and not c.floors)
-        if (edge := next(edges, None)) is None:
-            return None
-        seeds[inside[update]] = edge
-    axis = extend(one_row, seeds, one_row.updates, is_short)
-    axis = axis and shifted(one_row.dependences, axis)
-    if not axis or any(abs(axis[u][dim]) != 1 for u in one_row.updates for dim in u.dims):
-        return None
-    return {update: axis[inside[update]] for update in graph.updates}
+def _columns(graph: Graph) -> Axis | None:
+    """Where along its row each instance runs."""
+    one_row = graph.mapped(lambda update: update.changed(dims=update.dims[1:]))
+    axis = as_one_loop(one_row)
+    return axis and {update: axis[inside] for update, inside in zip(graph.updates, one_row.updates)}
 
 
 def _lag(graph: Graph, row: str, columns: Axis) -> int | None:

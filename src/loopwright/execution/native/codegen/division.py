@@ -19,11 +19,15 @@ from loopwright.ir.types import VectorType, signed
 DIVISIONS = (arith.DivUI, arith.RemUI, arith.DivSI, arith.RemSI)
 _SIGNED = (arith.DivSI, arith.RemSI)
 
+UNDERESTIMATE = 1 - 2.0**-50  # outweighs the four roundings in a quotient of doubles, so that it is never too large
+LEAST_IN_ONE_STEP = 2**15  # such a quotient leaves a rest that exceeds the divisor by less than this
+
 
 class Divisor(NamedTuple):
     value: Reg
     size: Reg
-    reciprocal: Reg  # the greatest unsigned number, divided by `size`
+    reciprocal: Reg  # the greatest unsigned number divided by `size`, or a little less than its real reciprocal
+    steps: int = 1
 
 
 def prepare_divisors(emitter: Emitter, loop: Loop) -> None:
@@ -36,7 +40,13 @@ def prepare_divisors(emitter: Emitter, loop: Loop) -> None:
         if isinstance(op, DIVISIONS) and _pays(op) and (value := _invariant(emitter, op.rhs)):
             size = code.intrinsic("abs", value, FALSE) if isinstance(op, _SIGNED) else value
             safe = code.intrinsic("umax", code.value(size.kind, f"freeze {size}"), size.kind.constant(1))
-            emitter.divisors[op] = Divisor(value, size, code.binary("udiv", size.kind.constant(-1), safe))
+            kind = kind_of(op.results[0].type)
+            if kind.width == 64 and kind.lanes and code.assembly.machine.has_wide_lanes:
+                real = code.cast("uitofp", safe, safe.kind.of("double"))
+                steps = 1 if abs(signed(uniform(op.rhs) or 0, 64)) >= LEAST_IN_ONE_STEP else 2
+                emitter.divisors[op] = Divisor(value, size, code.binary("fdiv", real.kind.constant(UNDERESTIMATE), real), steps)
+            else:
+                emitter.divisors[op] = Divisor(value, size, code.binary("udiv", size.kind.constant(-1), safe))
 
 
 def _pays(op: Op) -> bool:
@@ -75,10 +85,12 @@ def _invariant(emitter: Emitter, value: Value) -> Reg | None:
 
 
 def divide(code: Code, op: Op, dividend: Reg, divisor: Divisor) -> Reg:
-    value, size, reciprocal = (part if part.kind.lanes else code.splat(part, dividend.kind.lanes) for part in divisor)
+    value, size, reciprocal = (part if part.kind.lanes else code.splat(part, dividend.kind.lanes) for part in divisor[:3])
     magnitude = code.intrinsic("abs", dividend, FALSE) if isinstance(op, _SIGNED) else dividend
-    estimate = _high_product(code, magnitude, reciprocal)  # the quotient, or one less
-    rest = code.binary("sub", magnitude, code.binary("mul", estimate, size))
+    estimate, rest = magnitude.kind.zero, magnitude
+    for _ in range(divisor.steps):  # then the estimate is the quotient, or one less
+        part = _scaled(code, rest, reciprocal) if reciprocal.kind.is_float else high_product(code, rest, reciprocal)
+        estimate, rest = code.binary("add", estimate, part), code.binary("sub", rest, code.binary("mul", part, size))
     if isinstance(op, (arith.RemUI, arith.RemSI)):
         result, sign = code.intrinsic("umin", rest, code.binary("sub", rest, size)), dividend
     else:
@@ -89,7 +101,12 @@ def divide(code: Code, op: Op, dividend: Reg, divisor: Divisor) -> Reg:
     return code.select(code.compare("slt", sign, 0), code.binary("sub", result.kind.zero, result), result)
 
 
-def _high_product(code: Code, lhs: Reg, rhs: Reg) -> Reg:
+def _scaled(code: Code, number: Reg, factor: Reg) -> Reg:
+    return code.cast("fptoui", code.binary("fmul", code.cast("uitofp", number, factor.kind), factor), number.kind)
+
+
+def high_product(code: Code, lhs: Reg, rhs: Reg) -> Reg:
+    """The upper half of the product of two unsigned numbers."""
     width = lhs.kind.width
     if width != 64 or not lhs.kind.lanes:
         product = code.binary("mul", code.resize(lhs, 2 * width, False), code.resize(rhs, 2 * width, False))
@@ -101,6 +118,6 @@ def _high_product(code: Code, lhs: Reg, rhs: Reg) -> Reg:
     # Vector units multiply 32 bits by 32.
     (a, b), (c, d) = halves(lhs), halves(rhs)
     first = code.binary("add", code.binary("mul", b, c), halves(code.binary("mul", a, c))[1])
-    low, carry = halves(first)
+    low, carry = halves(code.value(first.kind, f"freeze {first}"))  # else LLVM sees the idiom, and goes lane by lane
     second = code.binary("add", code.binary("mul", a, d), low)
     return code.binary("add", code.binary("add", code.binary("mul", b, d), carry), halves(second)[1])

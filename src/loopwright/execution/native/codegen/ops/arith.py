@@ -8,7 +8,7 @@ from loopwright.dialects import arith
 from loopwright.execution.native.codegen import scalars
 from loopwright.execution.native.codegen.code import FALSE, Code, Reg
 from loopwright.execution.native.codegen.data import global_buffer
-from loopwright.execution.native.codegen.division import divide
+from loopwright.execution.native.codegen.division import divide, high_product
 from loopwright.execution.native.codegen.emitter import Emitter, Parts, emits
 from loopwright.execution.native.codegen.narrow import from_integer, is_narrow, narrow, widen
 from loopwright.execution.native.codegen.values import kind_of
@@ -57,7 +57,9 @@ def add_with_carry(e: Emitter, op: arith.AddUIExtended) -> Parts:
 @emits(arith.MulSIExtended, arith.MulUIExtended)
 def multiply_extended(e: Emitter, op: Op) -> Parts:
     code, width = e.code, e.one(op.operands[0]).kind.width
-    lhs, rhs = (code.resize(part, 2 * width, isinstance(op, arith.MulSIExtended)) for part in e.each(op.operands))
+    if isinstance(op, arith.MulUIExtended):
+        return [code.binary("mul", *e.each(op.operands)), high_product(code, *e.each(op.operands))]
+    lhs, rhs = (code.resize(part, 2 * width, True) for part in e.each(op.operands))
     product = code.binary("mul", lhs, rhs)
     return [code.resize(product, width), code.resize(code.binary("lshr", product, width), width)]
 
