@@ -19,6 +19,7 @@ from loopwright.optimizer.program import Update
 from loopwright.transforms.vectorize.widen import is_lane_type
 
 UNKNOWN_EXTENT = 1024
+LONG_CHAIN = 20  # operations, each waiting for the one before
 RARELY = 1 / 32
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
@@ -142,6 +143,10 @@ def latency(update: Update) -> int:
         if waits := [chains[operand] for operand in expr.operands if operand in chains]:
             chains[expr] = max(waits) + operation_cost(expr)
     return max(chains.values())
+
+
+def is_long_chain(update: Update) -> bool:
+    return max(value.depth for _, value in update.assignments) > LONG_CHAIN
 
 
 def runs(update: Update) -> float:

@@ -17,6 +17,9 @@ from loopwright.ir.registry import lookup
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import I1, INDEX, FloatType, MemRefType, Type, bit_width, signed
 
+Hazard = tuple[Linear, ...]
+"""Constraints on the parameters. Where all of them hold, a plan is not valid and the original loops must run."""
+
 
 @dataclass(eq=False)
 class Array:
@@ -27,6 +30,7 @@ class Array:
     buffer: Value | None = None
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
     sizes: tuple[Linear, ...] = ()  # if the memref is flat and is indexed by rows: their number, and their sizes
+    hazards: tuple[Hazard, ...] = ()  # where some subscript would then leave its row
     sites: dict[bool, Op] = field(default_factory=dict)  # its first store (True) and its first load, for remarks
     shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
 
@@ -173,7 +177,11 @@ def apply(name: str, type: Type, *operands: Expr, **fields: object) -> Apply:
 
 def constant(value: int | float, type: Type) -> Apply:
     """An integer wraps to its type."""
-    attribute = FloatAttr(to_bits(value, type), type) if isinstance(type, FloatType) else IntegerAttr(signed(int(value), bit_width(type)), type)
+    attribute = (
+        FloatAttr(to_bits(value, type), type)
+        if isinstance(type, FloatType)
+        else IntegerAttr(signed(int(value), bit_width(type)), type)
+    )
     return apply("arith.constant", type, value=attribute)
 
 

@@ -14,8 +14,6 @@ from loopwright.ir.types import IndexType, IntegerType, Type
 from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elements_in, nodes, rewrite
 
 Assignment = tuple[Element, Expr]
-Hazard = tuple[Linear, ...]
-"""Constraints on the parameters. Where all of them hold, a plan is not valid and the original loops must run."""
 
 LONGEST_FLAT_ARRAY = 2**31  # in a shorter one, two subscripts that are equal as 32-bit integers are the same
 SCRATCH_SHARE, SCRATCH_FLOOR = 2, 64 * 1024  # new scratch takes so many times the arrays' bytes, or so many if more
@@ -224,7 +222,6 @@ class Plan:
 
     body: list[Node]
     scratch: list[Allocation]  # that no loop holds
-    hazards: list[Hazard]
     threads: int
 
 

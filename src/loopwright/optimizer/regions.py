@@ -22,12 +22,12 @@ from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.flat import split_flat_arrays
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.pairs import in_pairs
-from loopwright.optimizer.lifting.wide import split_wide_integers
 from loopwright.optimizer.lifting.piecewise import split_borders, split_quotients, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
 from loopwright.optimizer.lifting.speculation import speculate_loads
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.lifting.untiling import tile_counters, untile
+from loopwright.optimizer.lifting.wide import split_wide_integers
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.opaque import parallelize_opaque
 from loopwright.optimizer.planning.context import Context
@@ -118,8 +118,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates, hazards = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
-            updates = _normal_form(updates, lifter, machine, decisions)
+            updates = _normal_form(lifter, machine, decisions)
             if updates and tile_counters(costs.heaviest(updates)):
                 raise _too_much(run, "is tiled already, in a way that cannot be undone")
             scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
@@ -130,7 +129,7 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
             if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
                 outermost = place_scratch(body, kept)
                 require_modest(updates, body, outermost)
-                replace_run(run, lifter, Plan(body, outermost, hazards, machine.threads), memory, decisions)
+                replace_run(run, lifter, Plan(body, outermost, machine.threads), memory, decisions)
             else:
                 decisions[:] = [remark for remark in decisions if remark.kind == "missed"]
     except (OutOfBudget, Unbounded) as error:
@@ -138,8 +137,9 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
     remarks += decisions
 
 
-def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
+def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
     kept = list(lifter.outputs.values())
+    updates = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
     updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, updates))), kept, machine.l2)
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]

@@ -19,7 +19,7 @@ from loopwright.optimizer.program import Plan, Unbounded, updates_in
 
 
 def replace_run(run: Sequence[Op], lifter: Lifter, plan: Plan, memory: Memory, remarks: Remarks) -> None:
-    """Where the plan might not be valid, the run stays as the other branch of a test. On failure nothing has changed."""
+    """Where the plan may not be valid, the run stays as the other branch of a test. On failure nothing changes."""
     pairs = doubtful_pairs(list(updates_in(plan.body)), memory)
     prelude, code = Block(), Block()
     build = Builder(code, None, run[0].loc)
@@ -44,7 +44,7 @@ def replace_run(run: Sequence[Op], lifter: Lifter, plan: Plan, memory: Memory, r
         why = "is optimized for separate arrays, and keeps its original form for calls in which they overlap"
         remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
         test = build.value(arith.AndI, test, no_overlap(build, pairs)) if test else no_overlap(build, pairs)
-    if plan.hazards:
+    if any(access.array.hazards for update in updates_in(plan.body) for access in update.accesses):
         why = "is optimized for whole rows of its flat arrays, and keeps its original form for other calls"
         remarks.analysis("delinearize", run[0], Unknown(run[0], why, "use memrefs with a dimension for each subscript"))
     if test:

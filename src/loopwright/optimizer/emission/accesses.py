@@ -11,7 +11,7 @@ from loopwright.dialects import arith, memref, vector
 from loopwright.dialects.memref.common import ranked
 from loopwright.ir.core import Value
 from loopwright.ir.layouts import product
-from loopwright.ir.types import I1, I32, MemRefType, VectorType
+from loopwright.ir.types import I1, I32, MemRefType, VectorType, bit_width
 from loopwright.optimizer.costs import WIDEST_SHUFFLED_STRIDE, Stride
 from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.buffers import Buffers
@@ -127,7 +127,7 @@ class Accessor:
             return self._across_gaps(address)
         if stride is Stride.SHORT:
             indices, places, wanted = self._row(address, mask)
-            row = self._vector(address, indices, wanted, wanted.type.size)
+            row = self._vector(address, indices, wanted, bit_width(wanted.type))
             return lanes.shuffle(scope, row, row, places)
         if parts := self._as_one_row(address, mask):
             type = lanes.vector_type(scope, address.array.element)
@@ -215,7 +215,9 @@ class Accessor:
                 scope.build.op(vector.MaskedStore, value=value, memref=buffer, indices=indices, mask=mask)
         elif address.stride is Stride.SHORT:
             (indices, places, wanted), value = self._row(address, mask), lanes.spread(scope, value)
-            row = lanes.shuffle(scope, value, value, (places.index(k) if k in places else 0 for k in range(wanted.type.size)))
+            row = lanes.shuffle(
+                scope, value, value, (places.index(k) if k in places else 0 for k in range(bit_width(wanted.type)))
+            )
             scope.build.op(vector.MaskedStore, value=row, memref=buffer, indices=indices, mask=wanted)
         elif scope.lane and (parts := self._as_one_row(address, mask)):
             scope.build.op(vector.Scatter, value=lanes.spread(scope, value), **parts)

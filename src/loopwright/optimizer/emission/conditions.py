@@ -11,8 +11,8 @@ from loopwright.ir.core import Value
 from loopwright.ir.types import I1, byte_size
 from loopwright.optimizer.emission.buffers import Buffers, sizes_of
 from loopwright.optimizer.emission.scopes import Scope
-from loopwright.optimizer.expressions import Array
-from loopwright.optimizer.program import SCRATCH_FLOOR, SCRATCH_SHARE, Allocation, Hazard
+from loopwright.optimizer.expressions import Array, Hazard
+from loopwright.optimizer.program import SCRATCH_FLOOR, SCRATCH_SHARE, Allocation
 
 
 def avoids(scope: Scope, hazards: Sequence[Hazard]) -> Value | None:

@@ -34,7 +34,8 @@ def emit(before: Builder, build: Builder, plan: Plan, parameters: Mapping[str, V
     spare = scratch_allowance(scope, buffers, arrays, [*shared, *chain(*threaded.values())])
     spare -= added_bytes(scope, shared)
     needs = {nest: added_bytes(scope, scratch) for nest, scratch in threaded.items()}
-    condition = avoids(scope, [*plan.hazards, *((need - spare - 1,) for need in (number(0), *needs.values()))])
+    hazards = dict.fromkeys(hazard for array in arrays for hazard in array.hazards)
+    condition = avoids(scope, [*hazards, *((need - spare - 1,) for need in (number(0), *needs.values()))])
     pieces = {nest: _pieces(scope, nest, plan.threads, spare, need) for nest, need in needs.items()}
 
     scope = scope.child()

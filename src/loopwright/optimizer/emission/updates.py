@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 
 from loopwright.analysis.linear import Linear, variables_of
 from loopwright.analysis.polyhedra import implies
@@ -12,7 +12,7 @@ from loopwright.dialects import arith
 from loopwright.ir.core import Value
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import I1
-from loopwright.optimizer.costs import Stride, is_contiguous, stride
+from loopwright.optimizer.costs import Stride, is_contiguous, is_long_chain, stride
 from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.accesses import Accessor, Address
 from loopwright.optimizer.emission.buffers import Buffers
@@ -64,8 +64,7 @@ class Straight:
     ) -> None:
         def emit(inner: Scope) -> None:
             code = Straight(inner, self.buffers)
-            for offsets in copies:
-                code._copy(update, masks, offsets)
+            code._copies(update, masks, copies)
             code.flush()
 
         self.flush()
@@ -85,21 +84,30 @@ class Straight:
         elif once:
             self._under(once, update, masks, scope.copies())
         else:
-            for offsets in scope.copies():
-                self._copy(update, masks, offsets, whole_block=True)
+            self._copies(update, masks, scope.copies(), whole_block=True)
 
-    def _copy(self, update: Update, masks: Sequence[Linear], offsets: Offsets, whole_block: bool = False) -> None:
+    def _copies(
+        self, update: Update, masks: Sequence[Linear], copies: list[Offsets], whole_block: bool = False
+    ) -> None:
+        """The vectors of a row are independent. Those of a long chain take turns, or the processor would wait on it."""
         scope = self.scope
-        values: dict[Expr, Value] = {}
-        subscripts = {index for access in update.accesses for index in access.subscripts if isinstance(index, Index)}
-        used = {operand for expr in update.operations for operand in expr.operands} | {v for _, v in update.assignments}
-        for expr in nodes(update.inputs):
-            if isinstance(expr, Element):
-                written = any(target.array is expr.array for target in update.targets)
-                shifted = self._from_neighbours(update, expr, offsets, written) if whole_block and not masks else None
-                values[expr] = shifted or self._load(expr, masks, offsets, values, whole_block and not written)
-            elif expr not in subscripts or expr in used:
-                values[expr] = self._compute(expr, masks, offsets, values)
+        together = scope.blocks[scope.lane][1] // scope.lanes if scope.lane and is_long_chain(update) else 1
+        for first in range(0, len(copies), together):
+            group = [(offsets, dict[Expr, Value]()) for offsets in copies[first : first + together]]
+            for expr, (offsets, values) in product(_needed(update), group):
+                if isinstance(expr, Element):
+                    written = any(target.array is expr.array for target in update.targets)
+                    shifted = (
+                        self._from_neighbours(update, expr, offsets, written) if whole_block and not masks else None
+                    )
+                    values[expr] = shifted or self._load(expr, masks, offsets, values, whole_block and not written)
+                else:
+                    values[expr] = self._compute(expr, masks, offsets, values)
+            for offsets, values in group:
+                self._assign(update, masks, offsets, values)
+
+    def _assign(self, update: Update, masks: Sequence[Linear], offsets: Offsets, values: dict[Expr, Value]) -> None:
+        scope = self.scope
         for target, value in update.assignments:
             address, guard = address_of(scope, target, offsets, values), _guard(target, values)
             cell = scope.cells.get(key := _cell_key(scope, address, offsets))
@@ -226,6 +234,13 @@ class Straight:
         self._loaded = {key: old for key, old in self._loaded.items() if address.is_apart(key[0], self.scope)}
         self._stores[address] = value, mask
         self.scope.stored[address] = value if address.stride is Stride.UNIFORM else lanes.spread(self.scope, value)
+
+
+def _needed(update: Update) -> list[Expr]:
+    """Its expressions, less the linear subscripts that are no more than that."""
+    subscripts = {index for access in update.accesses for index in access.subscripts if isinstance(index, Index)}
+    used = {operand for expr in update.operations for operand in expr.operands} | {v for _, v in update.assignments}
+    return [expr for expr in nodes(update.inputs) if expr not in subscripts or expr in used]
 
 
 def _cell_key(scope: Scope, address: Address, offsets: Offsets) -> Hashable:

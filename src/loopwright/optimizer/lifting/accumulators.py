@@ -102,10 +102,13 @@ def _row_by_row(update: Update, assignment: Assignment) -> list[Update]:
     start = identity(combiner, total.type)
     assert combiner and start is not None
     part = Element(Array(total.type, update.origin), map(variable, rows))
-    shadow, time = project(update.constraints, update.dims[-1:]), update.time[: update.time.index(variable(rows[-1])) + 1]
+    shadow, time = (
+        project(update.constraints, update.dims[-1:]),
+        update.time[: update.time.index(variable(rows[-1])) + 1],
+    )
     first = constant(start, total.type)
     before, after = (
         update.changed(dims=rows, constraints=shadow, time=[*time, number(moment)], assignments=[pair])
         for moment, pair in ((-1, (part, first)), (LATEST, (total, apply(combiner, total.type, total, part))))
     )
-    return [before, update.replaced({total: part}.get), after]
+    return [before, update.replaced(lambda expr: part if expr is total else None), after]

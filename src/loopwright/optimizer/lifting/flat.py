@@ -12,8 +12,20 @@ from loopwright.analysis.polyhedra import implies, is_feasible, project, value_r
 from loopwright.dialects.memref.common import ranked
 from loopwright.ir.core import Value
 from loopwright.ir.types import DYNAMIC, IndexType, IntegerType, Type
-from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, constant_of, nodes, rewrite
-from loopwright.optimizer.program import LONGEST_FLAT_ARRAY, Hazard, Update
+from loopwright.optimizer.expressions import (
+    Apply,
+    Array,
+    Element,
+    Expr,
+    Hazard,
+    Holds,
+    Index,
+    Invariant,
+    constant_of,
+    nodes,
+    rewrite,
+)
+from loopwright.optimizer.program import LONGEST_FLAT_ARRAY, Update
 
 SHORTEST_ROW = 16  # of a constant length
 MOST_TERMS = 16
@@ -24,9 +36,7 @@ Polynomial = dict[tuple[Linear, ...], Linear]
 Use = tuple[Update, Element]
 
 
-def split_flat_arrays(updates: list[Update], indexing: Indexing) -> tuple[list[Update], list[Hazard]]:
-    """The updates, and the values of the parameters for which a subscript would leave its row or the whole rows."""
-    hazards: list[Hazard] = []
+def split_flat_arrays(updates: list[Update], indexing: Indexing) -> list[Update]:
     flat = dict.fromkeys(a.array for update in updates for a in update.accesses if len(a.array.shape) == 1)
     for position, array in enumerate(flat):
         uses = [(update, access) for update in updates for access in update.accesses if access.array is array]
@@ -40,10 +50,10 @@ def split_flat_arrays(updates: list[Update], indexing: Indexing) -> tuple[list[U
         first = 0 if array.buffer else 1  # scratch gets as many rows as it needs
         found = [hazard for use in uses for hazard in _hazards(use, subscripts[use][first:], sizes[first:])]
         if all(found) and (array.buffer or not found):
-            hazards += found
-            view = replace(array, sizes=sizes, shape=tuple(DYNAMIC if size.terms else size.constant for size in sizes))
+            shape = tuple(DYNAMIC if size.terms else size.constant for size in sizes)
+            view = replace(array, sizes=sizes, shape=shape, hazards=tuple(found))
             updates = [_reindexed(update, view, subscripts) for update in updates]
-    return updates, list(dict.fromkeys(hazards))
+    return updates
 
 
 def _reindexed(update: Update, view: Array, subscripts: dict[Use, list[Linear]]) -> Update:
@@ -160,7 +170,9 @@ def _divided(polynomial: Polynomial, length: Linear, domain: tuple[Linear, ...])
     """A quotient, and a remainder that stays within a row if that can be shown."""
     quotient, left = [], []
     for key, term in polynomial.items():
-        scale = next((s for factor in key if (s := _content([length]) // _content([factor])) and factor * s == length), 0)
+        scale = next(
+            (s for factor in key if (s := _content([length]) // _content([factor])) and factor * s == length), 0
+        )
         if scale and _content([term]) % scale == 0:
             factors = list(key)
             factors.remove(length // scale)

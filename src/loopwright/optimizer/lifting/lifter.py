@@ -21,7 +21,19 @@ from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.traits import Effects, Traits
 from loopwright.ir.types import DYNAMIC, I1, INDEX, IndexType, IntegerType, MemRefType, ShapedType, is_memref
-from loopwright.optimizer.expressions import Apply, Array, Element, Expr, Holds, Index, Invariant, apply, constant, nodes, select
+from loopwright.optimizer.expressions import (
+    Apply,
+    Array,
+    Element,
+    Expr,
+    Holds,
+    Index,
+    Invariant,
+    apply,
+    constant,
+    nodes,
+    select,
+)
 from loopwright.optimizer.lifting.bounds import is_tiny_reduction, without_floors
 from loopwright.optimizer.lifting.idioms import arithmetic, normal_form
 from loopwright.optimizer.lifting.segments import Segment
@@ -128,7 +140,9 @@ class Lifter:
                 loads = [part for part in parts if isinstance(part, Element)]
                 pending = {target.array for target, _ in self._segment.assignments}
                 is_address = not loads and isinstance(value.type, (IndexType, IntegerType))
-                if len(parts) > (LARGEST_ADDRESS if is_address else 4) or any(load.array not in self._stable or load.array in pending for load in loads):
+                if len(parts) > (LARGEST_ADDRESS if is_address else 4) or any(
+                    load.array not in self._stable or load.array in pending for load in loads
+                ):
                     cell = self._values[value] = self._cell(value, value.op or self._place.origin)
                     self._segment.keep(cell, expr)
         for group in self._segment.groups():

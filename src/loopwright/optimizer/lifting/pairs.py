@@ -15,7 +15,12 @@ FEWEST_USES = 8  # of each operand, to repay the pairing
 def in_pairs(update: Update) -> list[Update]:
     """The update for the steps that have a partner and, if one may be left over, for that."""
     target, value = update.assignments[0]
-    if update.combiner != "arith.addi" or target.type is not I32 or target not in value.operands or not _is(value, "addi"):
+    if (
+        update.combiner != "arith.addi"
+        or target.type is not I32
+        or target not in value.operands
+        or not _is(value, "addi")
+    ):
         return [update]
     product = next(operand for operand in value.operands if operand is not target)
     if not _is(product, "muli") or not all(map(_fits_a_half, product.operands)):

@@ -99,7 +99,9 @@ def split_quotients(updates: list[Update]) -> list[Update]:
     """A loop whose counter the subscripts divide by a constant becomes two, over the quotient and the remainder."""
     for _ in range(MOST_QUOTIENTS):
         floors = (f for u in updates for a in u.accesses for index in a.linear if index for f in index.floors)
-        plain = ((f.numerator.variables[0], f.divisor) for f in floors if f.numerator == variable(f.numerator.variables[0]))
+        plain = (
+            (f.numerator.variables[0], f.divisor) for f in floors if f.numerator == variable(f.numerator.variables[0])
+        )
         wanted = (pair for pair in dict.fromkeys(plain) if _is_worth_splitting(updates, *pair))
         if (found := next(wanted, None)) is None:
             break
@@ -129,12 +131,19 @@ def _in_two(update: Update, dim: str, divisor: int) -> Update:
         """A temporary with an element for each iteration gets a subscript for each of the two loops."""
         if isinstance(expr, Element) and expr.array.is_scratch and not expr.array.shape and whole in expr.linear:
             place, operands = expr.linear.index(whole), rewrite(expr.operands, {}, simplify)
-            subscripts = [*operands[:place], variable(dim), variable(inner), *operands[place + 1 : len(expr.subscripts)]]
+            subscripts: list[Expr | Linear] = [
+                *operands[:place],
+                variable(dim),
+                variable(inner),
+                *operands[place + 1 : len(expr.subscripts)],
+            ]
             return Element(expr.array, subscripts, expr.guard and operands[-1])
         return Index(expr.linear.without(zero)) if isinstance(expr, Index) else None
 
     constraints = [
-        (c - variable(inner) * c[inner] + min(c[inner], 0) * (divisor - 1)) // divisor if _is_whole(c, inner, divisor) else c
+        (c - variable(inner) * c[inner] + min(c[inner], 0) * (divisor - 1)) // divisor
+        if _is_whole(c, inner, divisor)
+        else c
         for c in moved.constraints
     ]
     place, moment = update.dims.index(dim) + 1, update.time.index(variable(dim))

@@ -35,7 +35,9 @@ def split_wide_integers(updates: list[Update], kept: Sequence[Array]) -> list[Up
         return updates
     splitter = _Splitter(kept)
     try:
-        return [update.changed(assignments=splitter.assignments(update)) if update in wide else update for update in updates]
+        return [
+            update.changed(assignments=splitter.assignments(update)) if update in wide else update for update in updates
+        ]
     except _Unsplittable:
         return updates
 
@@ -76,7 +78,12 @@ class _Splitter:
 
 def _operate(expr: Apply, operands: Sequence[tuple[Expr, ...]]) -> tuple[Expr, ...]:
     name, first = expr.kind.name, operands[0][0]
-    if name in ("arith.extui", "arith.extsi") and _is_wide(expr.type) and isinstance(first.type, IntegerType) and first.type.width <= 64:
+    if (
+        name in ("arith.extui", "arith.extsi")
+        and _is_wide(expr.type)
+        and isinstance(first.type, IntegerType)
+        and first.type.width <= 64
+    ):
         low = first if first.type is I64 else apply(name, I64, first)
         return low, _sign(low) if name == "arith.extsi" else constant(0, I64)
     if name == "arith.trunci" and isinstance(expr.type, IntegerType) and expr.type.width <= 64:
@@ -160,7 +167,9 @@ def _shift(name: str, value: Halves, amount: int) -> Halves:
 def _compare(predicate: str, lhs: Halves, rhs: Halves) -> Expr:
     """The high halves decide unless they are equal; then the low ones do, as unsigned numbers."""
     unsigned = predicate.replace("s", "u")
-    return select(_test("eq", lhs.high, rhs.high), _test(unsigned, lhs.low, rhs.low), _test(predicate, lhs.high, rhs.high))
+    return select(
+        _test("eq", lhs.high, rhs.high), _test(unsigned, lhs.low, rhs.low), _test(predicate, lhs.high, rhs.high)
+    )
 
 
 def _remainder(dividend: Halves, divisor: Expr) -> Expr:
@@ -181,7 +190,9 @@ def _remainder(dividend: Halves, divisor: Expr) -> Expr:
         high = _op("subi", high, _op("muli", quotient(real(high)), divisor))
     rest = Halves(dividend.low, _op("minui", high, _op("subi", high, divisor)))
     for bits in 64, 32:
-        whole = apply("arith.addf", F64, apply("arith.mulf", F64, real(rest.high), constant(2.0**64, F64)), real(rest.low))
+        whole = apply(
+            "arith.addf", F64, apply("arith.mulf", F64, real(rest.high), constant(2.0**64, F64)), real(rest.low)
+        )
         part = Halves(_op("andi", quotient(whole), (1 << bits) - 1), zero)
         rest = _subtract(rest, _multiply(part, Halves(divisor, zero)))
     return select(_compare("uge", rest, Halves(divisor, zero)), _op("subi", rest.low, divisor), rest.low)

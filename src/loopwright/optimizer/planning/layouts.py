@@ -79,7 +79,12 @@ def relaid(updates: Sequence[Update], array: Array, lane: str) -> list[Update] |
 
 
 def with_lanes_last(
-    cx: Context, graph: Graph, lane: Nest, inner: Callable[[Graph], list[Node]], all_arrays: bool = False, piece: int = 0
+    cx: Context,
+    graph: Graph,
+    lane: Nest,
+    inner: Callable[[Graph], list[Node]],
+    all_arrays: bool = False,
+    piece: int = 0,
 ) -> list[Node]:
     """One strip of a kernel, working on buffers in place of the arrays whose lanes are far apart.
 
@@ -115,7 +120,9 @@ def with_lanes_last(
 def _fetch_next(lane: Nest, layout: Layout, piece: int) -> None:
     for steps in (node for node in lane.body if isinstance(node, Nest)):
         for access in _accesses([node for node in steps.body if isinstance(node, Update)], layout.copy):
-            if costs.is_contiguous(element := Element(layout.array, layout.backward(access.affine or ())), steps.counter):
+            if costs.is_contiguous(
+                element := Element(layout.array, layout.backward(access.affine or ())), steps.counter
+            ):
                 fetch_next_block(lane, steps, element, piece)
                 return
 

@@ -12,7 +12,17 @@ from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
-from loopwright.optimizer.program import SCRATCH_FLOOR, SCRATCH_SHARE, Allocation, Nest, Node, Unbounded, Update, nests_in, reads_only_own_writes
+from loopwright.optimizer.program import (
+    SCRATCH_FLOOR,
+    SCRATCH_SHARE,
+    Allocation,
+    Nest,
+    Node,
+    Unbounded,
+    Update,
+    nests_in,
+    reads_only_own_writes,
+)
 
 _PLACE = "place"
 LONGEST_UNCAPPED = 16  # a window up to this long keeps its static size

@@ -38,6 +38,8 @@ def _stream(frame: Frame, nest: Nest, updates: Sequence[Update]) -> Nest:
     lanes = frame.shape.lanes
     if lanes > 1:
         nest.lanes, nest.width = lanes, lanes * copies(frame.graph, 4 if nest.trips > 4 * lanes else 1)
+        if nest.trips >= 4 * lanes and any(map(costs.is_long_chain, updates)):
+            nest.width = 4 * lanes
         stores = [t for update in updates for t in update.targets if stride(t, nest.counter) is Stride.UNIT]
         if stores and nest.trips >= SHORTEST_ALIGNED_ROW * lanes and not stores[0].array.is_scratch:
             nest.aligned = stores[0] if stores[0].affine is not None else None

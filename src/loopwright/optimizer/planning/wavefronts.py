@@ -46,7 +46,9 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
     if lanes <= 8 and costs.extent(heavy, heavy.dims[1]) < SHORTEST_TRANSPOSED_ROW:
         lanes = 1
     # Each step of a rolling row waits for the stores of the step before; more vectors share that wait.
-    rolls = any(row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets)
+    rolls = any(
+        row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets
+    )
     height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else max(copies(graph, 8), 4)
     tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height)
     lane, skewed = cx.loop(skewed, _along(skewed, variable(row)))
@@ -105,7 +107,9 @@ def _with_rolling_rows(graph: Graph, row: str) -> Graph:
         if len(users) > 1 and all(a.linear[-2:-1] == (variable(row),) and not a.guard for a in own):
             table |= {access: Element(rolling, access.subscripts[-1:]) for access in own}
     private = graph.private | {element.array for element in elements_in(table.values())}
-    return Graph((u.replaced(table.get) for u in graph.updates), private, graph.threads, graph.repeats) if table else graph
+    return (
+        Graph((u.replaced(table.get) for u in graph.updates), private, graph.threads, graph.repeats) if table else graph
+    )
 
 
 def _columns(graph: Graph) -> Axis | None:

@@ -44,7 +44,9 @@ def prepare_divisors(emitter: Emitter, loop: Loop) -> None:
             if kind.width == 64 and kind.lanes and code.assembly.machine.has_wide_lanes:
                 real = code.cast("uitofp", safe, safe.kind.of("double"))
                 steps = 1 if abs(signed(uniform(op.rhs) or 0, 64)) >= LEAST_IN_ONE_STEP else 2
-                emitter.divisors[op] = Divisor(value, size, code.binary("fdiv", real.kind.constant(UNDERESTIMATE), real), steps)
+                emitter.divisors[op] = Divisor(
+                    value, size, code.binary("fdiv", real.kind.constant(UNDERESTIMATE), real), steps
+                )
             else:
                 emitter.divisors[op] = Divisor(value, size, code.binary("udiv", size.kind.constant(-1), safe))
 
@@ -85,7 +87,9 @@ def _invariant(emitter: Emitter, value: Value) -> Reg | None:
 
 
 def divide(code: Code, op: Op, dividend: Reg, divisor: Divisor) -> Reg:
-    value, size, reciprocal = (part if part.kind.lanes else code.splat(part, dividend.kind.lanes) for part in divisor[:3])
+    value, size, reciprocal = (
+        part if part.kind.lanes else code.splat(part, dividend.kind.lanes) for part in divisor[:3]
+    )
     magnitude = code.intrinsic("abs", dividend, FALSE) if isinstance(op, _SIGNED) else dividend
     estimate, rest = magnitude.kind.zero, magnitude
     for _ in range(divisor.steps):  # then the estimate is the quotient, or one less
