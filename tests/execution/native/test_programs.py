@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from loopwright.execution.native import jit
+from loopwright.execution.native.codegen.loops import MOST_INLINE_NESTS
 from loopwright.ir.diagnostics import Error
 from support.native import Twins
 
@@ -280,3 +281,37 @@ def test_deep_nesting():
 def test_what_cannot_be_compiled_is_located(body, message):
     with pytest.raises(Error, match=f"k.mlir:2:.*{message}"):
         jit.compile(f"func.func @f() {{\n{body}\nreturn }}", 0, name="k.mlir")
+
+
+@pytest.mark.parametrize("kind", ["affine.for %i = 0 to %n", "scf.for %i = %c0 to %n step %c1"])
+def test_the_later_nests_of_a_long_function_are_compiled_apart(kind):
+    nests = (
+        f"""%k{k} = arith.constant {k}.0 : f32
+        {kind} {{
+          %x = memref.load %{"at"[k % 2]}[%i] : memref<?xf32>
+          %y = arith.subf %k{k}, %x : f32
+          %fine = arith.cmpf ord, %y, %y : f32
+          cf.assert {"%fine" if k == 99 else "%true"}, "not a number"
+          memref.store %y, %{"ta"[k % 2]}[%i] : memref<?xf32>
+        }}"""
+        for k in range(100)
+    )
+    twins = Twins(f"""func.func @f(%a: memref<?xf32>, %n: index) {{
+      {CONSTANTS}
+      %true = arith.constant true
+      %t = memref.alloc(%n) : memref<?xf32>
+      {" ".join(nests)}
+      return
+    }}""")
+    twins.agree("f", grid(5), 4)
+    assert twins.library.listing("llvm").count("define internal fastcc void @nest") == 100 - MOST_INLINE_NESTS
+    with pytest.raises(Error, match="not a number"):
+        twins.library.f(grid(5) * np.nan, 4)
+
+
+def test_functions_that_no_entry_reaches_are_not_optimized():
+    text = """func.func @f() { call @g() : () -> () return }
+    func.func @g() { return }
+    func.func @h() { return }"""
+    listing = jit.compile(text, entries=["f"]).listing()
+    assert "@g" in listing and "@h" not in listing

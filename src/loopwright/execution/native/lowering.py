@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from loopwright.analysis.symbol_uses import SymbolUses
 from loopwright.dialects import builtin, func
 from loopwright.execution.native import toolchain
 from loopwright.execution.native.codegen.python_interface import write_interface
@@ -32,7 +33,15 @@ def optimize(module: builtin.Module, level: int, machine: Machine, fast_math: bo
     if level:
         import loopwright.optimizer.levels as levels
 
+        _erase_unreached(module)
         levels.optimize(module, level, machine, fast_math, Remarks())
+
+
+def _erase_unreached(module: Op) -> None:
+    """No code is made for these functions, so optimizing them would be wasted."""
+    if any(isinstance(op, func.Func) and not op.is_public and not op.is_declaration for op in module.children()):
+        for symbol in SymbolUses(module).dead_symbols():
+            symbol.erase()
 
 
 class Lowered:

@@ -58,16 +58,16 @@ def _rule_for(kind: type[Op], name: str) -> Rule:
 
 
 class Emitter:
-    """One LLVM function in the making: that of a `func.func`, or of the body of a parallel loop."""
+    """One LLVM function in the making: that of a `func.func`, of a loop nest, or of a worker's share of a loop."""
 
-    def __init__(self, unit: Unit, result: Kind = VOID, outer: Emitter | None = None) -> None:
-        self.unit, self.result, self.is_outlined = unit, result, outer is not None
+    def __init__(self, unit: Unit, result: Kind = VOID, outer: Emitter | None = None, is_worker: bool = False) -> None:
+        self.unit, self.result, self.is_worker = unit, result, is_worker
         self.code = Code(unit.assembly)
         self.values: dict[Value, Parts] = outer.values if outer else {}
         self.roots: dict[Reg, bool] = outer.roots if outer else {}  # whole buffers, and whether each is unaliased
         self.joins: dict[Block, Join] = {}
         self.divisors: dict[Op, Divisor] = {}
-        self.vector_accesses = 0
+        self.vector_accesses = self.nests = 0
         self._scope_tokens: dict[Op, Reg] = {}
         self._unwind = self.code.new_label()
 

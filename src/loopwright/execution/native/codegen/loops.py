@@ -12,6 +12,7 @@ from loopwright.execution.native.codegen.division import prepare_divisors
 from loopwright.execution.native.codegen.emitter import CONTEXT, Emitter, Parts, Steps
 from loopwright.execution.native.codegen.indexing import combine, extreme
 from loopwright.execution.native.codegen.unit import may_fail
+from loopwright.execution.native.codegen.values import kind_of
 from loopwright.execution.storage import WORD
 from loopwright.ir.affine import CEILDIV
 from loopwright.ir.core import Op
@@ -20,6 +21,9 @@ from loopwright.ir.types import IndexType, IntegerType
 
 Iteration = Callable[[Parts, Parts], Steps]
 """Writes a body for the given induction variables and carried values, and gives the next carried values."""
+
+MOST_INLINE_NESTS = 64
+"""Further nests of a function become functions of their own, as LLVM takes quadratic time in the loops of one."""
 
 
 class Range(NamedTuple):
@@ -66,31 +70,62 @@ def _keep_as_written(emitter: Emitter) -> str:
     return f", !llvm.loop {name}"
 
 
-def sequential(emitter: Emitter, loop: Loop, ranges: Sequence[Range]) -> Steps:
-    def body(indices: Parts, carried: Parts) -> Steps:
-        return emitter.block(loop.body, [*indices, *carried])
+def sequential(emitter: Emitter, loop: Loop, ranges: Sequence[Range], is_signed: bool = True) -> Steps:
+    """The ranges may be wider than the induction variables."""
+    if not loop.results and not any(isinstance(outer, Loop) for outer in loop.ancestors()):
+        emitter.nests += 1
+        if emitter.nests > MOST_INLINE_NESTS:
+            return _set_apart(emitter, loop, ranges, is_signed)
+    return _in_place(emitter, loop, ranges, is_signed)
 
-    return nest(emitter, loop, ranges, emitter.each(loop.initial_values), body)
+
+def _in_place(emitter: Emitter, loop: Loop, ranges: Sequence[Range], is_signed: bool) -> Steps:
+    def body(indices: Parts, carried: Parts) -> Steps:
+        widths = (kind_of(variable.type).width for variable in loop.induction_variables)
+        return emitter.block(loop.body, [*map(emitter.code.resize, indices, widths), *carried])
+
+    return nest(emitter, loop, ranges, emitter.each(loop.initial_values), body, is_signed)
+
+
+def _set_apart(emitter: Emitter, loop: Loop, ranges: Sequence[Range], is_signed: bool) -> Steps:
+    inner, apart = list(loop.walk())[1:], Emitter(emitter.unit, outer=emitter)
+    captured = _captured(emitter, inner, [part for bounds in ranges for part in bounds])
+    yield from _in_place(apart, loop, ranges, is_signed)
+    name = _finish(apart, "nest", [], _unaliased(emitter, inner, captured), captured)
+    emitter.code.invoke(VOID, f"@{name}", [CONTEXT, *captured])
+    if may_fail(loop):
+        emitter.leave_if_failed()
+    return ()
+
+
+def _captured(emitter: Emitter, inner: Sequence[Op], bounds: Parts) -> list[Reg]:
+    """The registers that a function needs in order to run these ops."""
+    outside = [operand for op in inner for operand in op.operands if operand in emitter.values]
+    return [part for part in dict.fromkeys([*emitter.each(outside), *bounds]) if part.name[0] == "%"]
+
+
+def _finish(outlined: Emitter, stem: str, own: Parts, unaliased: set[Reg], captured: Parts) -> str:
+    """Ends the function that holds a loop, and gives its name."""
+    outlined.code.do("ret void")
+    name = outlined.unit.private_name(stem)
+    parameters = [f"ptr noalias {part.name}" if part in unaliased else part for part in captured]
+    outlined.define(name, [*own, *parameters], "noinline")
+    return name
 
 
 def parallel(emitter: Emitter, loop: Loop) -> Steps:
     """A parallel loop without results. Only the outermost one is shared among threads."""
     ranges, inner = ranges_of(emitter, loop), list(loop.walk())[1:]
-    if emitter.is_outlined or emitter.unit.assembly.machine.threads == 1 or not ranges or any(map(_needs_order, inner)):
+    if emitter.is_worker or emitter.unit.assembly.machine.threads == 1 or not ranges or any(map(_needs_order, inner)):
         return (yield from sequential(emitter, loop, ranges))
     code = emitter.code
     trips = [bounds.trips(code) for bounds in ranges]
-    outside = [operand for op in inner for operand in op.operands if operand in emitter.values]
-    used = [*emitter.each(outside), *trips, *(part for bounds in ranges for part in bounds)]
-    captured = [part for part in dict.fromkeys(used) if part.name[0] == "%"]
+    captured = _captured(emitter, inner, [*trips, *(part for bounds in ranges for part in bounds)])
 
-    worker = Emitter(emitter.unit, outer=emitter)
+    worker = Emitter(emitter.unit, outer=emitter, is_worker=True)
     begin, end = worker.code.fresh(LONG), worker.code.fresh(LONG)
     yield from _chunk(worker, loop, ranges, trips, begin, end)
-    worker.code.do("ret void")
-    name, unaliased = emitter.unit.private_name("parallel"), _unaliased(emitter, inner, captured)
-    parameters = [f"ptr noalias {part.name}" if part in unaliased else part for part in captured]
-    worker.define(name, [begin, end, *parameters], "noinline")
+    name = _finish(worker, "parallel", [begin, end], _unaliased(emitter, inner, captured), captured)
 
     count = reduce(code.multiply, trips)
     with code.when(code.compare("sgt", count, 0)):

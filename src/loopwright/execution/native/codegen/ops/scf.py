@@ -18,11 +18,7 @@ def counted(e: Emitter, op: scf.For) -> Steps:
     width = bounds[0].kind.width
     if bounds[2].known != 1 and (width != 64 or not is_signed):  # or the last step might wrap around
         bounds = [code.resize(bound, max(2 * width, 64), is_signed) for bound in bounds]
-
-    def body(indices: Parts, carried: Parts) -> Steps:
-        return e.block(op.body, [code.resize(indices[0], width), *carried])
-
-    return loops.nest(e, op, [loops.Range(*bounds)], e.each(op.initial_values), body, is_signed)
+    return loops.sequential(e, op, [loops.Range(*bounds)], is_signed)
 
 
 @emits(scf.Parallel, scf.Forall)
