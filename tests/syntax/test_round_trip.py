@@ -179,3 +179,29 @@ def test_damaged_text_gives_only_located_errors_and_the_same_with_no_line_rememb
 
     assert [outcome(text) for text in texts] == outcomes
     assert 10 < sum("error:" not in text for text in outcomes) < 500
+
+
+LONG_HEX = "0x" + bytes(range(256)).hex() * 300
+
+
+@pytest.mark.parametrize(
+    ("type", "printed"),
+    [
+        ("19200xi32", "0x" + LONG_HEX[2:].upper()),
+        ("9600xcomplex<f32>", "0x" + LONG_HEX[2:].upper()),
+        ("2x!a.b", LONG_HEX),
+    ],
+    ids=["numbers", "complex", "strings"],
+)
+def test_a_long_string_in_hexadecimal_keeps_its_bytes(opt, type, printed):
+    source = f'module attributes {{a.b = dense<"{LONG_HEX}"> : tensor<{type}>}} {{}}'
+
+    assert f'dense<"{printed}"> : tensor<{type}>' in opt("-allow-unregistered-dialect", stdin=source).out
+
+
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [("00", "hex data size is invalid"), ("0", "hex digits"), ("  ", "hex digits"), ("0g", "hex digits")],
+)
+def test_a_fault_in_a_long_string_in_hexadecimal_is_named(opt, tail, message):
+    assert message in opt(stdin=f'module attributes {{a.b = dense<"{LONG_HEX}{tail}"> : tensor<19200xi32>}} {{}}').err

@@ -89,7 +89,7 @@ class _Verifier:
     def _check_types(self, op: Op) -> None:
         """Ops that differ only in their attributes, as constants and unrolled subscripts do, are checked once."""
         types = [value.type for value in op.operands + op.results]
-        signature = "types", type(op), len(op.results), op.attrs.get(SEGMENTS), *types
+        signature: tuple[object, ...] = "types", type(op), len(op.results), op.attrs.get(SEGMENTS), *types
         if signature not in self.valid_shapes:
             declared_checks.check_types(op)
             self.valid_shapes.add(signature)

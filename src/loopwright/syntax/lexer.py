@@ -14,8 +14,8 @@ from loopwright.syntax.literals import parse_natural, unquote
 T = TypeVar("T")
 
 SPACE = r"[ \t\r\n\0]*+(?://[^\r\n]*+[ \t\r\n\0]*+)*+"
-SUFFIX = r"(?:[A-Za-z$._-][\w$.-]*+|\d++)"
-KEYWORD = r"[A-Za-z_][\w$.]*+"
+SUFFIX = r"(?:[A-Za-z$._-][A-Za-z0-9_$.-]*+|[0-9]++)"
+KEYWORD = r"[A-Za-z_][A-Za-z0-9_$.]*+"
 STRING = r'"[^"\\\n\v\f]*+(?:\\(?:["\\nt]|[0-9a-fA-F]{2})[^"\\\n\v\f]*+)*+'
 _TOKEN = re.compile(
     rf"""{SPACE}({KEYWORD}|\{{-\#|\#-\}}|[%^#!]{SUFFIX}|->|[-,:=()<>\[\]{{}}+*?|/]|0x[0-9a-fA-F]++"""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Diagnostic, Error, PassError
@@ -21,6 +23,7 @@ from loopwright.tools.opt.timing import Timer
 from loopwright.tools.process import read_input, report, write_output
 
 _SEVERITIES = {"errors": ("error",), "warnings": ("error", "warning"), "remarks": ("error", "warning", "remark")}
+_LARGE_INPUT = 1 << 20
 
 
 class Job:
@@ -74,7 +77,8 @@ class Job:
 
     def _transform(self, source: Source, cx: Context) -> str:
         self.timer.start()
-        parsed = self._parse(source)
+        with _kept_for_good() if len(source.text) > _LARGE_INPUT else nullcontext():
+            parsed = self._parse(source)
         self.timer.stop("Parser")
         stored = parsed.external_resources.pop("mlir_reproducer", {})
         if self.settings["verify-roundtrip"]:
@@ -152,6 +156,17 @@ def _print_options(settings: Settings) -> PrintOptions:
         hex_elements_larger=settings["mlir-print-elementsattrs-with-hex-if-larger"],
         elide_resource_strings_larger=settings["mlir-elide-resource-strings-if-larger"],
     )
+
+
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Spare the collector from tracing what is made inside, which would take a tenth of the whole run."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _split(source: Source, settings: Settings) -> Iterator[Source]:
