@@ -91,6 +91,12 @@ def _stub(unit: Unit, external: External, is_declared: bool) -> Prototype:
     return prototype
 
 
+def _hand_over(unit: Unit, code: Code, context: Reg, allocated: Reg) -> Reg:
+    """What the caller may pass to `free`. A lasting allocation was taken off the call's list when it was made."""
+    block = code.call(POINTER, "lw.disown", context, allocated)
+    return code.select(code.compare("eq", block, NULL), allocated, block) if unit.lasting else block
+
+
 def _export(unit: Unit, function: func.Func, prototype: Prototype) -> None:
     code, types = Code(unit.assembly), prototype.type.results
     parameters, context = Parameters(code, prototype.type, prototype.by_descriptor), code.stack_slot(CONTEXT_BYTES)
@@ -104,8 +110,7 @@ def _export(unit: Unit, function: func.Func, prototype: Prototype) -> None:
             code.invoke(VOID, "@lw.fail", [failure])
     results: list[Reg] = []
     for type, parts in zip(types, grouped(returned, types)):
-        is_listed = isinstance(type, MemRefType) and not unit.stores_memrefs
-        results += [code.call(POINTER, "lw.disown", context, parts[0]), *parts[1:]] if is_listed else parts
+        results += [_hand_over(unit, code, context, parts[0]), *parts[1:]] if isinstance(type, MemRefType) else parts
     if "lw.allocate" in unit.assembly.declarations:
         code.call(VOID, "lw.finish", context)
     if prototype.symbol == "main" and not types:  # whatever it leaves in a register would be the exit status

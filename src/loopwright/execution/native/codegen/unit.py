@@ -8,6 +8,7 @@ from typing import NamedTuple
 from loopwright.dialects import func, memref
 from loopwright.execution.native.codegen.code import POINTER, Assembly, Reg, returned_kind
 from loopwright.execution.native.codegen.emitter import Emitter
+from loopwright.execution.native.codegen.ownership import lasting_allocations, stores_memrefs
 from loopwright.execution.native.codegen.stack import needs_heap, scope_of
 from loopwright.execution.native.codegen.values import all_kinds, kinds_of
 from loopwright.ir.core import Op
@@ -15,7 +16,7 @@ from loopwright.ir.diagnostics import Error
 from loopwright.ir.locations import UNKNOWN, Location
 from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.traits import Effects
-from loopwright.ir.types import FunctionType, MemRefType, UnrankedMemRefType, is_memref
+from loopwright.ir.types import FunctionType, MemRefType
 from loopwright.optimizer.machine import Machine
 
 _MAY_FAIL = Effects.ALLOC | Effects.VISIBLE | Effects.OPAQUE
@@ -57,7 +58,8 @@ class Unit:
         self.failures: list[tuple[str, Location]] = []  # numbered from 1
         self.globals: dict[Op, Reg] = {}
         self.heap_scopes = {scope_of(op) for op in module.find(memref.Alloca) if needs_heap(op)}
-        self.stores_memrefs = any(map(_stores_memref, module.find(memref.Store)))
+        self.stores_memrefs = stores_memrefs(module)
+        self.lasting = lasting_allocations(module) if self.stores_memrefs else set()
         self.symbols = SymbolTables()
         self._functions: dict[func.Func, tuple[str, bool]] = {}
         self._pending: list[func.Func] = []
@@ -110,8 +112,3 @@ class Unit:
         code.give_back(emitter.run(emitter.region(function.body, parameters, results)))
         declared = [f"ptr noalias {part.name}" if emitter.roots.get(part) else part for part in parameters]
         emitter.define(self._functions[function][0], declared, "noinline" * ("no_inline" in function.attrs))
-
-
-def _stores_memref(store: memref.Store) -> bool:
-    type = store.memref.type
-    return isinstance(type, (MemRefType, UnrankedMemRefType)) and is_memref(type.element)

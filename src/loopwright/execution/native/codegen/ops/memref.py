@@ -108,8 +108,7 @@ def _allocate(
     data = code.call(POINTER, "lw.allocate", CONTEXT, size, boundary, scope)
     e.fail_if(code.compare("eq", data, NULL), f"out of memory: cannot allocate {op.results[0].type}", op)
     e.roots[data] = True
-    # Once memrefs are kept in memory they may outlive the call, which therefore must not free them.
-    outlives = e.unit.stores_memrefs and scope is NULL
+    outlives = op in e.unit.lasting
     return layout._replace(allocated=code.call(POINTER, "lw.disown", CONTEXT, data) if outlives else data, aligned=data)
 
 
