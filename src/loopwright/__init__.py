@@ -3,8 +3,7 @@
 Each name is imported on first use, so that the commands start quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # importing `typing` would take longer than all else before a command handles Ctrl-C
 
 if TYPE_CHECKING:
     from loopwright.api.execution import check, compile, interpret
@@ -104,5 +103,10 @@ if not TYPE_CHECKING:  # a type checker would otherwise accept any name
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():
             if name in names:
-                return globals().setdefault(name, getattr(import_module(f"{__name__}.{home}"), name))
+                from importlib import import_module
+
+                from loopwright.ir.exclusion import LOCK
+
+                with LOCK:
+                    return globals().setdefault(name, getattr(import_module(f"{__name__}.{home}"), name))
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -125,3 +125,26 @@ def test_a_native_crash_points_to_the_interpreter(line):
 @pytest.mark.parametrize(("text", "shown"), [("\x1b[32m// green", r"'\x1b'"), ("module\u00a0{}", r"'\xa0'")])
 def test_an_invisible_character_is_spelled_out(opt, text, shown):
     assert f"error: unexpected character {shown}" in opt(stdin=text).err
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_whatever_ends_them(opt, ending):
+    assert opt(stdin=ending.join(["// first", "module {", "  wrong", "}"])).err.startswith("<stdin>:3:3: error")
+
+
+@pytest.mark.parametrize("entry", ["loopwright.tools.main", "loopwright.tools.opt"])
+def test_an_entry_point_imports_nothing_before_it_handles_ctrl_c(entry):
+    script = f"""
+import sys
+old = set(sys.modules)
+from {entry} import main
+print(*sorted(set(sys.modules) - old - set(sys.builtin_module_names)))
+class Interrupting:
+    def find_spec(*_):
+        raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupting())
+sys.exit(main())"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+
+    assert done.stdout.split() == ["loopwright", "loopwright.tools", entry]
+    assert (done.stderr, done.returncode) == ("interrupted\n", 130)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -11,6 +9,7 @@ from functools import lru_cache
 import islpy as isl
 
 from loopwright.analysis.linear import Floor, Linear, variables_of
+from loopwright.ir.exclusion import LOCK
 
 QUESTION_STEPS = 3_000_000
 """isl operations for one question: about a second's work."""
@@ -26,14 +25,7 @@ class OutOfBudget(Exception):
 class _Meter:
     """isl counts steps per context, so one thread at a time may use it if results are to repeat."""
 
-    def __init__(self) -> None:
-        self.reset()
-        os.register_at_fork(after_in_child=self.reset)
-
-    def reset(self) -> None:
-        self.lock = threading.RLock()
-        self.running = False
-        isl.DEFAULT_CONTEXT.set_max_operations(0)
+    running = False
 
 
 _METER = _Meter()
@@ -42,7 +34,7 @@ _METER = _Meter()
 @contextmanager
 def budget(steps: int = QUESTION_STEPS) -> Iterator[None]:
     """Raise `OutOfBudget` if isl needs more steps. Inside another budget, that one alone counts."""
-    with _METER.lock:
+    with LOCK:
         if _METER.running:
             yield
             return

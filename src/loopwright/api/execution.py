@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from loopwright.ir.exclusion import LOCK, exclusive
 from loopwright.passes.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from loopwright.execution.native.library import Library
 
 
+@exclusive
 def compile(
     source: str | Module,
     opt: int = 3,
@@ -40,8 +42,9 @@ def interpret(
     source: str | Module, function: str, *arguments: Any, externals: Mapping[str, Callable[..., Any]] | None = None
 ) -> Any:
     """Call a function in the reference interpreter, which raises `UndefinedBehavior` at the offending line."""
-    from loopwright.api.module import as_op
-    from loopwright.execution import interpreter
+    with LOCK:
+        from loopwright.api.module import as_op
+        from loopwright.execution import interpreter
 
     return interpreter.interpret(as_op(source), function, *arguments, externals=externals)
 
@@ -59,8 +62,9 @@ def check(
 
     The verdict is true if they agreed, and its text says on how many inputs, or where they first differ.
     """
-    from loopwright.api.module import as_op
-    from loopwright.execution import checking
+    with LOCK:
+        from loopwright.api.module import as_op
+        from loopwright.execution import checking
 
     count = checking.TRIALS if trials is None else trials
     return checking.check(as_op(before), as_op(after), entry=entry, seed=seed, trials=count, fast_math=fast_math)

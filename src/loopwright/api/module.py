@@ -10,6 +10,7 @@ from loopwright.api.display import NOTEBOOK_ROWS, RemarkTable, render
 from loopwright.dialects import builtin, func
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Error
+from loopwright.ir.exclusion import exclusive
 from loopwright.ir.interfaces import Loop
 from loopwright.ir.remarks import Remarks
 from loopwright.ir.verifier import verify
@@ -27,6 +28,7 @@ class Module:
     def __init__(self, op: builtin.Module) -> None:
         self.op = op
 
+    @exclusive
     def __str__(self) -> str:
         return to_text(self.op).rstrip("\n") + "\n"
 
@@ -36,6 +38,7 @@ class Module:
     def _repr_html_(self) -> str:
         return render("module.html", lines=str(self).splitlines(), most=NOTEBOOK_ROWS)
 
+    @exclusive
     def run(self, pipeline: str) -> Remarks:
         """Run passes in place, and return why each transform was or was not applied.
 
@@ -48,6 +51,7 @@ class Module:
             warnings.warn(str(diagnostic), stacklevel=2)
         return RemarkTable(cx.remarks)
 
+    @exclusive
     def optimize(
         self, opt: int = 3, *, threads: int | None = None, fast_math: bool = False, cpu: str | None = None
     ) -> Remarks:
@@ -61,6 +65,7 @@ class Module:
     def clone(self) -> Module:
         return Module(self.op.clone())
 
+    @exclusive
     def verify(self) -> None:
         """Raise `VerifyError` if edits have left the IR invalid."""
         verify(self.op)
@@ -84,6 +89,7 @@ class Module:
         return functions[name]
 
 
+@exclusive
 def parse(text: str, name: str = "<string>", *, allow_unregistered: bool = False) -> Module:
     """Parse and verify MLIR. `name` is the file name that diagnostics show."""
     if not isinstance(text, str):

@@ -10,6 +10,7 @@ from loopwright.analysis.legality import Oracle
 from loopwright.analysis.verdicts import Legal, Obstacle, Verdict, describe
 from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import Error, LimitError
+from loopwright.ir.exclusion import exclusive
 from loopwright.ir.interfaces import Loop
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ def nests(op: Op) -> list[Loop]:
     return found
 
 
+@exclusive
 def is_parallel(loop: Loop) -> Verdict:
     """A verdict that is true if the iterations may run at once. A false one says what stands in the way."""
     require_attached(loop)
@@ -71,6 +73,7 @@ def is_parallel(loop: Loop) -> Verdict:
     return next((verdict for verdict in verdicts if not verdict), Legal())
 
 
+@exclusive
 def dependences(op: Op, later: Op | None = None, *, oracle: Oracle | None = None) -> list[Dependence]:
     """The dependences inside an op, or else those from it to a `later` op of the same block.
 

@@ -13,6 +13,7 @@ from loopwright.api.queries import require_attached
 from loopwright.dialects import affine, scf
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import PassError
+from loopwright.ir.exclusion import exclusive
 from loopwright.ir.remarks import Remarks
 from loopwright.transforms import vectorize as vectorizing
 from loopwright.transforms.loops import fuse as fusing
@@ -38,6 +39,7 @@ class IllegalTransform(PassError):
             self.note(reason.suggestion, reason.op.loc)
 
 
+@exclusive
 def fuse(first: Op, second: Op, depth: int = 1, *, delays: Sequence[int] = ()) -> affine.For:
     """Merge the outer `depth` loops of two nests of one block, and return the fused loop.
 
@@ -47,6 +49,7 @@ def fuse(first: Op, second: Op, depth: int = 1, *, delays: Sequence[int] = ()) -
     return _accepted("fuse", second, fusing.fuse(*loops, Oracle(), _count(depth), [index(delay) for delay in delays]))
 
 
+@exclusive
 def tile(loop: Op, sizes: Sequence[int]) -> list[affine.For]:
     """Tile a loop and those perfectly nested in it, one for each size. Returns the new loops over the tiles.
 
@@ -58,6 +61,7 @@ def tile(loop: Op, sizes: Sequence[int]) -> list[affine.For]:
     return list(tiled.loops)
 
 
+@exclusive
 def interchange(loop: Op, order: Sequence[int] = (1, 0)) -> list[affine.For]:
     """Permute perfectly nested loops, so that the one at depth `order[0]` is outermost. Returns them in the new order.
 
@@ -68,6 +72,7 @@ def interchange(loop: Op, order: Sequence[int] = (1, 0)) -> list[affine.For]:
     return band
 
 
+@exclusive
 def peel(loop: Op, *, front: bool = False) -> Counted:
     """Cut a loop before its last, partial iteration, or with `front` after its first. Returns the second part."""
     counted = _counted("peel", loop)
@@ -79,6 +84,7 @@ def peel(loop: Op, *, front: bool = False) -> Counted:
     return rest
 
 
+@exclusive
 def unroll(loop: Op, factor: int | None = None) -> None:
     """Run `factor` iterations in each, and those left over after the loop. Without a factor, unroll it in full."""
     counted, remarks = _counted("unroll", loop), Remarks()
@@ -90,6 +96,7 @@ def unroll(loop: Op, factor: int | None = None) -> None:
         raise IllegalTransform("unroll", loop, remarks[-1].reason)
 
 
+@exclusive
 def vectorize(loop: Op, lanes: int, *, reassociate: bool = False) -> affine.For:
     """Run `lanes` iterations at once, and return the loop that replaces this one.
 
@@ -101,6 +108,7 @@ def vectorize(loop: Op, lanes: int, *, reassociate: bool = False) -> affine.For:
     return made
 
 
+@exclusive
 def parallelize(loop: Op, *, reductions: bool = False) -> affine.Parallel:
     """Replace a loop by an `affine.parallel`. With `reductions`, carried values may be combined in any order."""
     verdict = parallelizing.parallelize(_affine("parallelize", loop), Oracle(), reductions=reductions)

@@ -7,6 +7,7 @@ import argparse
 from loopwright.execution.checking import CANNOT_TELL, TRIALS, check
 from loopwright.syntax.parser import parse_module
 from loopwright.tools.process import UsageError, read_input
+from loopwright.tools.progress import Progress
 
 FAILURE = CANNOT_TELL
 
@@ -29,6 +30,8 @@ def execute(options: argparse.Namespace) -> int:
         parse_module(*read_input(path), allow_unregistered=True) for path in (options.before, options.after)
     )
     entry = options.entry and options.entry.removeprefix("@")
-    verdict = check(before, after, entry=entry, seed=options.seed, trials=options.trials, fast_math=options.fast_math)
+    settings = {"seed": options.seed, "trials": options.trials, "fast_math": options.fast_math}
+    with Progress("checking"):
+        verdict = check(before, after, entry=entry, **settings)
     print(verdict)
     return verdict.status

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 
 from loopwright.ir.diagnostics import Error
 
-INTERRUPTED = 130
 _PIECE = 1 << 16
 
 
@@ -29,7 +28,9 @@ def read_input(path: str | os.PathLike[str]) -> tuple[str, str]:
     except OSError as error:
         raise Error(f"cannot open input file '{name}': {error.strerror}") from None
     text = data.decode("utf-8-sig", "surrogateescape")
-    return text.replace("\r\n", "\n") if "\r" in text else text, name
+    if "\r" in text:  # a lone one ends a line only if nothing else does: a string may hold it
+        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    return text, name
 
 
 def write_output(path: str | os.PathLike[str], *contents: str | bytes) -> None:
@@ -92,9 +93,6 @@ def guarded(command: Callable[[], int], failure: int = 1) -> int:
     try:
         status = command()
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        report("interrupted")
-        return INTERRUPTED
     except Exception as error:
         _drop_unwritable_output()
         report(describe(error))

@@ -6,6 +6,7 @@ from loopwright.api.explaining.findings import Findings
 from loopwright.api.explaining.report import Explanation
 from loopwright.api.module import Module
 from loopwright.dialects import builtin
+from loopwright.ir.exclusion import exclusive
 from loopwright.ir.locations import Source
 from loopwright.ir.verifier import verify
 from loopwright.passes.plugins import load_installed_plugins
@@ -19,6 +20,7 @@ class _PlacingParser(Parser):
         super().trailing_location()
 
 
+@exclusive
 def explain(
     source: str | Module,
     pipeline: str | None = None,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -14,6 +12,7 @@ from loopwright.execution.native.externals import Externals
 from loopwright.execution.native.library import Library
 from loopwright.execution.native.program import Program
 from loopwright.ir.diagnostics import ExecutionError
+from loopwright.ir.exclusion import LOCK
 from loopwright.optimizer.machine import Machine
 
 if TYPE_CHECKING:
@@ -21,11 +20,6 @@ if TYPE_CHECKING:
     from loopwright.execution.native.lowering import Lowered
 
 MAX_THREADS = 1024
-
-# `fork` waits for other threads to finish compiling. Otherwise the child would inherit, locked for ever, the locks that
-# imports and `cached_property` take.
-_compiling = threading.RLock()
-os.register_at_fork(before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release)
 
 
 def describe_machine(cpu: str | None, threads: int | None) -> Machine:
@@ -67,7 +61,7 @@ def compile(
     def build() -> Program:
         return lower().program()
 
-    with _compiling:
+    with LOCK:
         program = cached((_identity(original), name, opt, machine, fast_math, entries), build) if cache else build()
         return Library(program, machine.threads, externals, lambda form: lower().listing(form))
 

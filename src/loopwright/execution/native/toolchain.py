@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,15 +17,12 @@ import llvmlite.binding as llvm
 from loopwright.execution.native import runtime
 from loopwright.execution.native.cache import cached
 from loopwright.ir.diagnostics import ExecutionError
+from loopwright.ir.exclusion import LOCK
 from loopwright.optimizer.machine import Machine
 
 Form = Literal["object", "llvm", "assembly"]
 _RUNTIME = "runtime"
 _library_numbers = count()
-
-# Held around every use of LLVM and across `fork`, so that no child finds LLVM halfway through something.
-_lock = threading.RLock()
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @cache
@@ -45,7 +41,7 @@ def _target(machine: Machine, level: int) -> Any:
 
 def translate(text: str, machine: Machine, level: int, form: Form = "object", support: str = "") -> bytes:
     """Optimize a module of LLVM IR. What it uses of the IR in `support` becomes a private part of it."""
-    with _lock, llvm.create_context() as context, _target(machine, 2) as target, _parsed(text, context) as module:
+    with LOCK, llvm.create_context() as context, _target(machine, 2) as target, _parsed(text, context) as module:
         module.triple, module.data_layout = machine.triple, str(target.target_data)
         if support:
             extra = llvm.parse_assembly(support, context)
@@ -82,7 +78,7 @@ class Loaded:
         builder = llvm.JITLibraryBuilder().add_object_img(code)
         for symbol in symbols:
             builder.export_symbol(symbol)
-        with _lock:
+        with LOCK:
             if not name:
                 loaded_runtime()
                 builder.add_jit_library(_RUNTIME)
@@ -97,7 +93,7 @@ class Loaded:
 
 
 def _unload(tracker: Any) -> None:
-    with _lock:
+    with LOCK:
         tracker.close()
 
 

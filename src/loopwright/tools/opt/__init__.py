@@ -1,24 +1,21 @@
 """`loopwright-opt`: MLIR in, MLIR out, with mlir-opt's command line."""
 
-from __future__ import annotations
-
 import gc
 import sys
-from collections.abc import Sequence
 
-from loopwright.tools.process import guarded
+from loopwright.tools import interrupted
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: list[str]) -> int:
     """Run the command and return its exit status."""
-
-    def command() -> int:  # the imports are inside the guard, so that an early Ctrl-C is handled too
+    try:
         from loopwright.tools.opt.command_line import parse_command_line
         from loopwright.tools.opt.job import Job
+        from loopwright.tools.process import guarded
 
-        return Job(parse_command_line(arguments)).run()
-
-    return guarded(command)
+        return guarded(lambda: Job(parse_command_line(arguments)).run())
+    except KeyboardInterrupt:
+        return interrupted()
 
 
 def main() -> int:

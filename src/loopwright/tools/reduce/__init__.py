@@ -7,14 +7,13 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from loopwright.syntax.parser import parse_module
 from loopwright.tools.process import UsageError, read_input, report, write_output
+from loopwright.tools.progress import Progress
 from loopwright.tools.reduce.search import Reducer
 
 TIMEOUT = 300
@@ -42,8 +41,8 @@ def execute(options: argparse.Namespace) -> int:
         test = _Test(options.test, Path(folder), options.timeout)
         if not test.holds(text):
             raise UsageError(f"the test does not hold on {name}: it must exit with 0, but {test.failure}")
-        with _progress_display() as progress:
-            reducer = Reducer(text, test.holds, progress)
+        with Progress("starting") as progress:
+            reducer = Reducer(text, test.holds, lambda reducer: setattr(progress, "text", _summary(reducer)))
             try:
                 reducer.run()
             except KeyboardInterrupt:
@@ -83,23 +82,3 @@ class _Test:
 
 def _summary(reducer: Reducer) -> str:
     return f"{len(reducer.best.splitlines())} lines, {len(reducer.best)} bytes; test {reducer.tests}: {reducer.stage}"
-
-
-@contextmanager
-def _progress_display() -> Iterator[Callable[[Reducer], None]]:
-    """A live line on a terminal; elsewhere, a line each time the program has become smaller."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-
-        with Console(stderr=True).status("starting") as status:
-            yield lambda reducer: status.update(_summary(reducer))
-        return
-    shown = ""
-
-    def show(reducer: Reducer) -> None:
-        nonlocal shown
-        if reducer.best != shown:
-            shown = reducer.best
-            report(_summary(reducer))
-
-    yield show
