@@ -78,6 +78,24 @@ def test_lines_are_those_of_the_file_whatever_its_locations_say():
     assert [section.line for section in loopwright.explain(text, "cse").sections] == [5, 10, 18]
 
 
+def test_a_module_keeps_the_lines_of_its_text_until_it_is_changed():
+    module = loopwright.parse("\n" * 100 + BLOCKED, "in.mlir")
+    assert "in.mlir:105: affine.for" in str(loopwright.explain(module, "cse"))
+    loopwright.unroll(module.loops()[-1], 2)
+    report = loopwright.explain(module, "cse")
+    assert "affine.for" in str(module).splitlines()[report.sections[0].line - 1]
+
+
+def test_the_picture_has_copies_and_no_arc_that_others_imply():
+    nest = """affine.for %i = 0 to 8 { %x = affine.load %a[%i] : memref<8xf32>
+      %y = arith.addf %x, %x : f32 affine.store %y, %a[%i] : memref<8xf32> }\n"""
+    text = f"""func.func @f(%a: memref<8xf32>, %b: memref<8xf32>) {{\n{nest * 3}
+      memref.copy %a, %b : memref<8xf32> to memref<8xf32> return }} // {"x" * 5000}"""
+    page = loopwright.explain(text, "cse").html()
+    assert ": memref.copy</text>" in page and "x" * 2000 not in page
+    assert page.count('class="arc flow"') == 2
+
+
 @pytest.mark.parametrize("flags", [[], ["-p", "affine-loop-fusion"]])
 def test_times_are_printed_and_on_the_page(explain, flags):
     out = explain(BLUR.read_text(), "--time", "--seconds", "0", "--html", "out.html", *flags)

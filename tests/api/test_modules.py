@@ -43,6 +43,21 @@ def test_load_names_the_file_in_errors(tmp_path):
         loopwright.load(path)
 
 
+def test_a_path_stands_for_its_file(tmp_path):
+    path, values = tmp_path / "six.mlir", np.zeros(4, np.int32)
+    path.write_text(PROGRAM)
+    loopwright.compile(path).add_six(values)
+    loopwright.interpret(path, "add_six", values)
+    assert values.tolist() == [12] * 4 and loopwright.check(path, PROGRAM)
+    assert f"{path}:3: affine.for" in str(loopwright.explain(path))
+
+
+@pytest.mark.parametrize("call", [loopwright.parse, loopwright.compile, loopwright.explain])
+def test_a_file_name_in_place_of_text_gets_advice(call):
+    with pytest.raises(loopwright.ParseError, match=r"use loopwright\.load"):
+        call("six.mlir")
+
+
 def test_errors_are_typed():
     module = loopwright.parse(PROGRAM)
     with pytest.raises(loopwright.PassError, match="Did you mean 'cse'"):

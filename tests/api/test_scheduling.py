@@ -1,7 +1,9 @@
 """Questions about loops, and scheduling by hand."""
 
+import pickle
 import random
 from array import array
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -160,3 +162,14 @@ def test_dlpack_and_buffers_are_used_in_place(native):
     assert list(last) == [1, 2, 3]
     with pytest.raises(loopwright.ArgumentError, match="read-only"):
         copy(middle, memoryview(last).toreadonly())
+
+
+def test_a_refusal_can_leave_a_worker_process():
+    module = loopwright.load(Path(__file__).parents[2] / "examples/matmul.mlir")
+    [nest] = loopwright.nests(module)
+    with pytest.raises(loopwright.IllegalTransform, match="not a permutation"):
+        loopwright.interchange(nest, [1, 2])
+    with pytest.raises(loopwright.IllegalTransform) as refusal:
+        loopwright.parallelize(module.loops()[2])
+    sent = pickle.loads(pickle.dumps(refusal.value))
+    assert (str(sent), sent.reason) == (str(refusal.value), str(refusal.value.witness))

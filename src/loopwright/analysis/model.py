@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from loopwright.analysis.indexing import Indexing, is_injective
@@ -192,6 +192,9 @@ class Model:
             self._aliases[first, second] = self.memory.may_alias(first, second)
         return self._aliases[first, second]
 
+    def _is_own_root(self, buffer: Hashable) -> bool:
+        return isinstance(buffer, Value) and is_allocation(buffer) and self.memory.roots(buffer) == [buffer]
+
     def within(self, *ops: Op) -> list[OpStatement]:
         """The statements of these ops and of those nested in them."""
         inside = {inner for op in ops for inner in op.walk()}
@@ -205,14 +208,23 @@ class Model:
         for sink in self.statements if sinks is None else sinks:
             for reference in sink.references:
                 users.setdefault((reference.buffer, reference.writes), []).append(sink)
+        # Two allocations never alias, which spares a function of many temporaries the comparison of all pairs.
+        position = {key: number for number, key in enumerate(users)}
+        others = [key for key in users if not self._is_own_root(key[0])]
+
+        def candidates(buffer: Hashable) -> Iterable[tuple[Hashable, bool]]:
+            if not self._is_own_root(buffer):
+                return users
+            return sorted([*others, *users.keys() & {(buffer, False), (buffer, True)}], key=position.__getitem__)
+
         compared = 0
         for source in self.statements if sources is None else sources:
             rivals = dict.fromkeys(
                 sink
                 for mine in source.references
-                for (buffer, writes), group in users.items()
+                for buffer, writes in candidates(mine.buffer)
                 if (mine.writes or writes) and (mine.buffer == buffer or self.may_alias(mine.buffer, buffer))
-                for sink in group
+                for sink in users[buffer, writes]
             )
             compared += len(rivals)
             if compared > MOST_PAIRS:

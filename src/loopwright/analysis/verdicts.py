@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from loopwright.ir.attributes import SymbolRefAttr
 from loopwright.ir.core import Op
+from loopwright.ir.interfaces import Loop
 from loopwright.ir.traits import Traits
 
 
@@ -45,7 +46,8 @@ class Violated(Obstacle):
             describe(op) + (f" in iteration ({', '.join(map(str, iteration))})" if iteration else "")
             for op, iteration in ((self.source, self.source_iteration), (self.sink, self.sink_iteration))
         )
-        shared = "hands a carried value on" if self.source.traits & Traits.TERMINATOR else "touches the same element"
+        is_carried = self.source.traits & Traits.TERMINATOR or isinstance(self.source, Loop)
+        shared = "needs the value that is carried on" if is_carried else "touches the same element"
         return f"{first} must run before {second}, which {shared}"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,17 @@ if TYPE_CHECKING:
 NOTEBOOK_ROWS = 500
 """The lines of a module, or the remarks, that a notebook shows."""
 
+LONGEST_LINE = 1000
+"""The characters that are shown of a line. A dense constant may have millions."""
+
 
 def printable(text: str) -> str:
     """The text with escapes for control characters, which a terminal would obey, and for undecodable bytes."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text)
+    return re.sub(r"[^\n\t -~]", lambda found: found[0] if found[0].isprintable() else ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str, length: int = LONGEST_LINE) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 @cache

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from loopwright.api.sources import Program, read_text, with_advice
+from loopwright.ir.diagnostics import ParseError
 from loopwright.ir.exclusion import LOCK, exclusive
 from loopwright.passes.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
-    from loopwright.api.module import Module
     from loopwright.execution.checking.verdict import Verdict
     from loopwright.execution.native.library import Library
 
 
 @exclusive
 def compile(
-    source: str | Module,
+    source: Program,
     opt: int = 3,
     threads: int | None = None,
     fast_math: bool = False,
     externals: Mapping[str, Any] | None = None,
     cpu: str | None = None,
 ) -> Library:
-    """Optimize MLIR text or a module and turn it into machine code. The module is not changed.
+    """Optimize MLIR text, a file's `Path` or a module, and turn it into machine code. The module is not changed.
 
     Each public function becomes an attribute of the result, and takes NumPy arrays in place. `threads` defaults to
     every usable core. `externals` gives the functions that the module only declares.
@@ -31,15 +33,21 @@ def compile(
     from loopwright.execution.native import jit
 
     load_installed_plugins()
+    settings = opt, threads, fast_math, externals, cpu
+    if isinstance(source, os.PathLike):
+        return jit.compile(read_text(source), *settings, name=os.fspath(source))
     if isinstance(source, str):
-        return jit.compile(source, opt, threads, fast_math, externals, cpu)
+        try:
+            return jit.compile(source, *settings)
+        except ParseError as error:
+            raise with_advice(error, source).with_traceback(None) from None
     from loopwright.api.module import as_op
 
-    return jit.compile(as_op(source), opt, threads, fast_math, externals, cpu)
+    return jit.compile(as_op(source), *settings)
 
 
 def interpret(
-    source: str | Module, function: str, *arguments: Any, externals: Mapping[str, Callable[..., Any]] | None = None
+    source: Program, function: str, *arguments: Any, externals: Mapping[str, Callable[..., Any]] | None = None
 ) -> Any:
     """Call a function in the reference interpreter, which raises `UndefinedBehavior` at the offending line."""
     with LOCK:
@@ -50,8 +58,8 @@ def interpret(
 
 
 def check(
-    before: str | Module,
-    after: str | Module,
+    before: Program,
+    after: Program,
     *,
     entry: str | None = None,
     seed: int = 0,

@@ -6,7 +6,8 @@ import os
 import warnings
 from collections.abc import Iterator
 
-from loopwright.api.display import NOTEBOOK_ROWS, RemarkTable, render
+from loopwright.api.display import NOTEBOOK_ROWS, RemarkTable, render, shortened
+from loopwright.api.sources import Program, read_text, with_advice
 from loopwright.dialects import builtin, func
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Error
@@ -36,7 +37,7 @@ class Module:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return render("module.html", lines=str(self).splitlines(), most=NOTEBOOK_ROWS)
+        return render("module.html", lines=list(map(shortened, str(self).splitlines())), most=NOTEBOOK_ROWS)
 
     @exclusive
     def run(self, pipeline: str) -> Remarks:
@@ -44,6 +45,8 @@ class Module:
 
         `pipeline` is as for `--pass-pipeline`, or just a list of passes: `"affine-loop-tile{tile-size=32},cse"`.
         """
+        if not isinstance(pipeline, str):
+            raise TypeError(f"expected a string such as 'canonicalize,cse', not {type(pipeline).__name__}")
         load_installed_plugins()
         cx = Context()
         PassManager(cx).run(parse_passes(pipeline, MODULE), self.op)
@@ -95,17 +98,21 @@ def parse(text: str, name: str = "<string>", *, allow_unregistered: bool = False
     if not isinstance(text, str):
         raise TypeError(f"expected MLIR text, not {type(text).__name__}; to read a file, use loopwright.load")
     load_installed_plugins()
-    return Module(parse_module(text, name, allow_unregistered=allow_unregistered))
+    try:
+        return Module(parse_module(text, name, allow_unregistered=allow_unregistered))
+    except Error as error:  # the parser's frames would bury the message
+        raise with_advice(error, text).with_traceback(None) from None
 
 
 def load(path: str | os.PathLike[str], *, allow_unregistered: bool = False) -> Module:
     """Parse and verify a file."""
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-        return parse(file.read(), os.fspath(path), allow_unregistered=allow_unregistered)
+    return parse(read_text(path), os.fspath(path), allow_unregistered=allow_unregistered)
 
 
-def as_op(source: str | Module | builtin.Module) -> builtin.Module:
+def as_op(source: Program | builtin.Module) -> builtin.Module:
     """The IR of a module that is given in any of the accepted forms."""
     if isinstance(source, builtin.Module):
         return source
+    if isinstance(source, os.PathLike):
+        return load(source).op
     return (source if isinstance(source, Module) else parse(source)).op

@@ -16,6 +16,7 @@ from loopwright.ir.interfaces import Loop
 if TYPE_CHECKING:
     from loopwright.analysis import polyhedral
     from loopwright.analysis.model import Model
+    from loopwright.api.module import Module
 
 Range = tuple[int | None, int | None]
 
@@ -46,13 +47,15 @@ def require_attached(op: object) -> None:
     """Refuse what is not an op of a module, such as a loop that an earlier step replaced."""
     if not isinstance(op, Op):
         raise TypeError(f"expected an op, such as one of module.loops(), not {type(op).__name__}")
+    if op.name == "builtin.module":
+        raise TypeError("expected a function or an op in one, such as one of module.loops(), not a whole module")
     if op.parent is None:
         raise Error(f"this {op.name} is not inside a module; an earlier step may have replaced it", op.loc)
 
 
-def nests(op: Op) -> list[Loop]:
+def nests(op: Op | Module) -> list[Loop]:
     """The loops in `op` that no other loop in it holds, in the order of the text."""
-    found, stack = [], op.children()[::-1]
+    found, stack = [], (op if isinstance(op, Op) else op.op).children()[::-1]
     while stack:
         inner = stack.pop()
         if isinstance(inner, Loop):

@@ -38,6 +38,10 @@ class IllegalTransform(PassError):
         if isinstance(reason, Obstacle) and reason.suggestion:
             self.note(reason.suggestion, reason.op.loc)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a pool of processes. The ops stay behind, so the reason arrives as text."""
+        return type(self).__new__, (type(self), *self.args), vars(self) | {"reason": str(self.reason), "witness": None}
+
 
 @exclusive
 def fuse(first: Op, second: Op, depth: int = 1, *, delays: Sequence[int] = ()) -> affine.For:
@@ -67,6 +71,9 @@ def interchange(loop: Op, order: Sequence[int] = (1, 0)) -> list[affine.For]:
 
     The ops keep their places and trade roles: `loop` is still the outermost.
     """
+    require_attached(loop)
+    if sorted(order) != list(range(len(order))):
+        raise IllegalTransform("interchange", loop, f"{list(order)} is not a permutation of the depths from 0")
     band = _band("interchange", loop, len(order))
     _accepted("interchange", loop, interchanging.interchange(band, order, Oracle()))
     return band

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from loopwright.execution import dlpack
 from loopwright.execution.storage import storage_size
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.floats import rounder
@@ -203,7 +204,7 @@ def _as_array(value: Any) -> Array:
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     try:
-        return np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(memoryview(value))
+        return dlpack.view_of(value) if hasattr(value, "__dlpack__") else np.asarray(memoryview(value))
     except TypeError:
         raise ArgumentError(f"expected an array, got {_kind(value)}") from None
     except (BufferError, RuntimeError, ValueError) as problem:

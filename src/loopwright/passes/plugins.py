@@ -16,9 +16,13 @@ class PluginError(Error):
     """A plugin could not be loaded."""
 
 
-@cache
-def load_plugin(name: str) -> None:
+def load_plugin(name: str | os.PathLike[str]) -> None:
     """Import a plugin, given as the path of a `.py` file or the name of a module."""
+    _load(os.fspath(name))
+
+
+@cache
+def _load(name: str) -> None:
     try:
         if name.endswith(".py"):
             _import_file(name)

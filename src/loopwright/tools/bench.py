@@ -13,7 +13,9 @@ import numpy as np
 
 from loopwright.execution.arguments import Array
 from loopwright.execution.native.isolation import isolated
-from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
+from loopwright.tools.invocation import Invocation
+from loopwright.tools.options import add_call_options, add_compiler_options
+from loopwright.tools.progress import Progress
 
 _TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}  # by the size of a float, as a part of the largest magnitude
 
@@ -49,7 +51,8 @@ def execute(options: argparse.Namespace) -> int:
 
 def measure(invocation: Invocation, level: int) -> Run:
     """Compile and time the function in a child process."""
-    return isolated(partial(_time, invocation, level))
+    with Progress(f"compiling and timing @{invocation.signature.name} at -O{level}"):
+        return isolated(partial(_time, invocation, level))
 
 
 def compare_runs(invocation: Invocation, before: Run, after: Run) -> tuple[str, bool]:

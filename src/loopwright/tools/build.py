@@ -9,8 +9,9 @@ from loopwright.execution.native import standalone
 from loopwright.execution.native.isolation import isolated
 from loopwright.execution.native.jit import describe_machine
 from loopwright.execution.native.toolchain import Form
-from loopwright.tools.invocation import add_compiler_options
+from loopwright.tools.options import add_compiler_options
 from loopwright.tools.process import UsageError, read_input, write_output
+from loopwright.tools.progress import Progress
 
 _FORMS: dict[str, Form] = {".o": "object", ".ll": "llvm", ".s": "assembly"}
 
@@ -27,7 +28,8 @@ def execute(options: argparse.Namespace) -> int:
     text, name = read_input(options.file)
     machine = describe_machine(options.cpu, options.threads)
     form = _FORMS[output.suffix]
-    built = isolated(lambda: standalone.build(text, machine, options.level, options.fast_math, form, name))
+    with Progress(f"compiling {name}"):
+        built = isolated(lambda: standalone.build(text, machine, options.level, options.fast_math, form, name))
     write_output(output, built.code)
     write_output(output.with_suffix(".h"), built.header)
     return 0

@@ -10,6 +10,8 @@ import loopwright
 from loopwright.passes.plugins import load_installed_plugins, load_plugin
 from loopwright.tools.process import guarded
 
+_SUMMARY = "A loop optimizer and JIT for MLIR."
+_EPILOG = "`loopwright COMMAND --help` lists a command's options. For MLIR to MLIR, use `loopwright-opt`."
 COMMANDS = {
     "run": "run a function",
     "bench": "time a function before and after -O3, and compare the results",
@@ -26,7 +28,7 @@ def dispatch(words: Sequence[str]) -> int:
 
 
 def _overview() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="loopwright", description=loopwright.__doc__)
+    parser = argparse.ArgumentParser(prog="loopwright", description=_SUMMARY, epilog=_EPILOG)
     parser.add_argument("--version", action="version", version=f"loopwright {loopwright.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import copy
-
-from rich.console import Console
-from rich.live import Live
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from loopwright.api.explaining import explain
 from loopwright.api.explaining.report import Explanation
-from loopwright.tools.bench import compare_runs, duration, measure
-from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
+from loopwright.tools.options import add_call_options, add_compiler_options
 from loopwright.tools.process import UsageError, read_input, write_output
+from loopwright.tools.progress import Progress
+
+if TYPE_CHECKING:
+    from loopwright.tools.invocation import Invocation
 
 _STYLES = {"done": "green", "not done": "red", "try": "cyan", "note": "yellow"}
 
@@ -38,9 +35,9 @@ def execute(options: argparse.Namespace) -> int:
         raise UsageError("explain reads one file; a function and its arguments go with --time")
     if options.pass_pipeline is not None and (options.fast_math or options.level != 3):
         raise UsageError("--pass-pipeline takes the place of -O and --fast-math; add the pass `optimize` to it")
-    invocation = Invocation(options) if options.time else None
+    invocation = _invocation(options) if options.time else None
     text, name = (invocation.text, invocation.name) if invocation else read_input(options.file)
-    with _progress("optimizing"):
+    with Progress(f"optimizing {name}"):
         explanation = explain(
             text,
             options.pass_pipeline,
@@ -53,7 +50,7 @@ def execute(options: argparse.Namespace) -> int:
         )
     timing, agrees = _timing(invocation, explanation) if invocation else ([], True)
     if options.html:
-        with _progress("drawing"):
+        with Progress("drawing the page"):
             page = explanation.html(timing)
         write_output(options.html, page)
     if options.html != "-":
@@ -63,28 +60,20 @@ def execute(options: argparse.Namespace) -> int:
     return 0 if agrees else 1
 
 
-@contextmanager
-def _progress(activity: str) -> Iterator[None]:
-    """A line that a terminal shows meanwhile. It is not animated, as a thread would disturb the timing."""
-    live = Live(
-        Text(f"{activity} ..."),
-        console=Console(stderr=True),
-        transient=True,
-        auto_refresh=False,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    with live:
-        yield
+def _invocation(options: argparse.Namespace) -> Invocation:
+    from loopwright.tools.invocation import Invocation
+
+    return Invocation(options)
 
 
 def _timing(invocation: Invocation, explanation: Explanation) -> tuple[list[tuple[str, str]], bool]:
     """The measured figures by label, and whether the results agree."""
+    from loopwright.tools.bench import compare_runs, duration, measure
+
     optimized, level = copy(invocation), invocation.options.level
     if invocation.options.pass_pipeline is not None:
         optimized.text, level = str(explanation.optimized), 0
-    with _progress("timing"):
-        before, after = measure(invocation, 0), measure(optimized, level)
+    before, after = measure(invocation, 0), measure(optimized, level)
     verdict, agrees = compare_runs(invocation, before, after)
     figures = [
         (f"@{invocation.signature.name} as written", duration(before.seconds)),
@@ -100,6 +89,10 @@ def _show(explanation: Explanation) -> None:
     if not sys.stdout.isatty():
         write_output("-", f"{explanation}\n")
         return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console()
     for position, (heading, rows) in enumerate(explanation.paragraphs()):
         console.print(Text("\n" * bool(position) + heading, "bold"), soft_wrap=True)

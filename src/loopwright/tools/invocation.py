@@ -1,4 +1,4 @@
-"""What `run`, `bench` and `build` share: their options, and the choice of a function and its arguments."""
+"""The function that `run`, `bench` and `explain --time` call, and its arguments."""
 
 from __future__ import annotations
 
@@ -18,29 +18,7 @@ from loopwright.tools.process import UsageError, read_input
 if TYPE_CHECKING:
     from loopwright.execution.native.library import Function
 
-
-def add_compiler_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", metavar="FILE", help="the MLIR to read, or - for standard input")
-    add("-O", dest="level", type=int, choices=range(4), default=3, metavar="N", help="optimization level (default 3)")
-    add("--threads", type=int, metavar="N", help="default: the cores that this process may use")
-    add("--fast-math", action="store_true", help="allow fused multiply-add and reassociation")
-    add("--cpu", metavar="NAME", help="the processor to tune for, by LLVM's name (default: this one)")
-
-
-def add_call_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("arguments", nargs="*", metavar="ARG", help="numbers or .npy files; missing ones, or _, are drawn at random")
-    add("--entry", "-e", metavar="F", help="the function (default: main, or the only public one)")
-    add("--seed", type=_natural, default=0, metavar="N", help="of the drawn arguments")
-    add("--size", type=_natural, metavar="N", help="for dynamic sizes and integer arguments that are drawn")
-    add("--link", action="append", default=[], metavar="LIB", help="a shared library with external functions")
-
-
-def _natural(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, got '{text}'")
-    return int(text)
+_MOST_NAMED = 12
 
 
 class Invocation:
@@ -58,7 +36,8 @@ class Invocation:
         names = [function.symbol_name or "" for function in public_functions(self.module)]
         if "main" in names or len(names) == 1:
             return "main" if "main" in names else names[0]
-        found = f"public functions {', '.join(f'@{name}' for name in names)}" if names else "no public function"
+        listed = ", ".join(f"@{name}" for name in names[:_MOST_NAMED]) + ", ..." * (len(names) > _MOST_NAMED)
+        found = f"public functions {listed}" if names else "no public function"
         raise UsageError(f"{self.name} has {found}: choose one with --entry")
 
     def compile(self, level: int) -> Function:

@@ -2,14 +2,16 @@
 
 import sys
 
-from loopwright.tools import interrupted
+from loopwright.tools import as_process, interrupted
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if arguments is None:
+        return as_process(main)
     try:
         from loopwright.tools.dispatch import dispatch
 
-        return dispatch(sys.argv[1:] if arguments is None else arguments)
+        return dispatch(arguments)
     except KeyboardInterrupt:
         return interrupted()
 

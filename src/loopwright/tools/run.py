@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from loopwright.execution.native.isolation import isolated
-from loopwright.tools.invocation import Invocation, add_call_options, add_compiler_options
+from loopwright.tools.invocation import Invocation
+from loopwright.tools.options import add_call_options, add_compiler_options
 from loopwright.tools.process import UsageError, write_output
+from loopwright.tools.progress import Progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     invocation = Invocation(options)
     if not options.interpret:
-        isolated(lambda: _call(invocation, invocation.compile(options.level)))
+        isolated(lambda: _call(invocation, _compile(invocation)))
     elif options.link:
         raise UsageError("the interpreter cannot call the functions of a shared library")
     else:
@@ -34,6 +36,12 @@ def execute(options: argparse.Namespace) -> int:
 
         _call(invocation, partial(interpret, invocation.module, invocation.signature.name))
     return 0
+
+
+def _compile(invocation: Invocation) -> Callable[..., Any]:
+    """Only this shows progress: once the program runs, the terminal is its own."""
+    with Progress(f"compiling @{invocation.signature.name}"):
+        return invocation.compile(invocation.options.level)
 
 
 def _call(invocation: Invocation, function: Callable[..., Any]) -> None:

@@ -6,9 +6,11 @@ import ctypes.util
 import gc
 import resource
 
+import ml_dtypes
 import numpy as np
 import pytest
 
+from loopwright.execution import dlpack
 from loopwright.execution.arguments import ArgumentError
 from loopwright.execution.native import jit
 from loopwright.ir.diagnostics import ExecutionError
@@ -71,6 +73,30 @@ def test_arrays_are_used_in_place(library):
     assert (target == 2.5).all()
     library.scale(3, memoryview(ones(2, 3)), Exported(target))
     assert (target == 3).all()
+
+
+class ExportedAsBFloat16:
+    """As PyTorch offers such a tensor, which NumPy can neither export nor import."""
+
+    def __init__(self, array):
+        self.bits = array.view("u2")
+
+    def __dlpack__(self, **options):
+        capsule = self.bits.__dlpack__(**options)
+        dlpack.type_code(capsule).value = 4
+        return capsule
+
+
+def test_narrow_floats_pass_through_dlpack():
+    text = """func.func @negate(%m: memref<1xbf16>) {
+      %x = affine.load %m[0] : memref<1xbf16>
+      %y = arith.negf %x : bf16
+      affine.store %y, %m[0] : memref<1xbf16>
+      return
+    }"""
+    array = np.array([1.5], ml_dtypes.bfloat16)
+    jit.compile(text).negate(ExportedAsBFloat16(array))
+    assert array.tolist() == [-1.5]
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, memoryview])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -17,12 +17,18 @@ from loopwright.ir.remarks import Remark
 Kind = Literal["done", "not done", "note"]
 _KINDS: dict[str, Kind] = {"passed": "done", "missed": "not done", "failed": "not done", "analysis": "note"}
 _ORDER = list(_KINDS.values())
+_MOST_NAMED = 6
 MOST_EXAMINED = 200  # nests that are asked whether their outer loop is parallel
 
 
 def line_of(loc: Location) -> int:
     """The line in the source; 0 if there is none."""
     return loc.position[1] if loc.position else 0
+
+
+def listed(items: Sequence[object]) -> str:
+    more = len(items) - _MOST_NAMED
+    return ", ".join(map(str, items[:_MOST_NAMED])) + f" and {more} more" * (more > 0)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class Finding:
     lines: tuple[int, ...] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Section:
     """The findings about one loop nest or, if `loop` is None, about what a function has outside its nests."""
 
@@ -100,6 +106,7 @@ class Findings:
 
     def record_possible_fusions(self, remarks: Iterable[Remark]) -> None:
         """Add what the fusion pass says of those pairs of nests that the optimizer did not fuse."""
+        possible: dict[tuple[Section, Finding, int], list[str]] = {}
         for remark in remarks:
             home = self._home(remark) if remark.name == "fuse" else None
             other = self._partner(remark)
@@ -107,8 +114,13 @@ class Findings:
                 continue
             finding = replace(_finding(remark), asked=remark.category)
             if finding.kind == "done":
-                finding = replace(finding, kind="note", text=f"it could be fused with {_source(remark)}")
-            home.add(finding, line_of(remark.loc))
+                key = home, replace(finding, kind="note", text=""), line_of(remark.loc)
+                possible.setdefault(key, []).append(str(remark.figures.get("source")))
+            else:
+                home.add(finding, line_of(remark.loc))
+        for (home, finding, line), places in possible.items():
+            others = f"the nest{'s' * (len(places) > 1)} at {listed(places)}"
+            home.add(replace(finding, text=f"it could be fused with {others}"), line)
 
     def record_serial_loops(self) -> None:
         """Name the dependence that orders each outer loop, where no other finding covers the question."""
@@ -131,14 +143,10 @@ def _function_name(op: Op) -> str:
     return next(filter(None, (owner.symbol_name for owner in op.ancestors())), "")
 
 
-def _source(remark: Remark) -> str:
-    return f"the nest at {remark.figures.get('source')}"
-
-
 def _finding(remark: Remark) -> Finding:
     figures = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in remark.figures.items() if key != "source")
     reason = str(remark.reason)
     text = f"{reason} ({figures})" if reason and figures else reason or figures
     if "source" in remark.figures:
-        text = f"with {_source(remark)}: {text}"
+        text = f"with the nest at {remark.figures['source']}: {text}"
     return Finding(_KINDS[remark.kind], remark.name, text, getattr(remark.reason, "suggestion", ""))

@@ -1,4 +1,4 @@
-"""The dependences between the nests and calls of a block, laid out as a column of boxes joined by arcs."""
+"""The dependences between the nests, calls and copies of a block, laid out as a column of boxes joined by arcs."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from itertools import combinations, islice
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.nests import Nests
 from loopwright.analysis.verdicts import describe
+from loopwright.api.display import shortened
 from loopwright.api.explaining.findings import line_of
 from loopwright.api.queries import Dependence, dependences
 from loopwright.ir.core import Op, Value
@@ -20,7 +21,7 @@ from loopwright.ir.traits import Effects
 
 MOST_PICTURES = 12
 MOST_BOXES = 16
-_BOX_WIDTH, _BOX_HEIGHT, _ROW, _BULGE = 290, 32, 58, 72  # pixels
+_BOX_WIDTH, _BOX_HEIGHT, _ROW, _BULGE = 290, 32, 58, 64  # pixels
 _LONGEST_TITLE, _LONGEST_LABEL = 36, 16  # characters
 _NAME = r"%[\w$.-]+"
 
@@ -39,7 +40,7 @@ class Box:
 
     @property
     def label(self) -> str:
-        return _shortened(f"{self.line}: {self.title}", _LONGEST_TITLE)
+        return shortened(f"{self.line}: {self.title}", _LONGEST_TITLE)
 
 
 @dataclass
@@ -52,11 +53,11 @@ class Arc:
 
     @property
     def label(self) -> str:
-        return _shortened(self.buffers, _LONGEST_LABEL)
+        return shortened(self.buffers, _LONGEST_LABEL)
 
     @property
     def apex(self) -> tuple[int, int]:
-        bulge = _BULGE * (self.sink.row - self.source.row)
+        bulge = round(_BULGE * (self.sink.row - self.source.row) ** 0.6)  # the longest arc must fit beside the boxes
         return _BOX_WIDTH + bulge, (self.source.top + self.sink.top + _BOX_HEIGHT) // 2
 
     @property
@@ -80,7 +81,7 @@ class Picture:
 
 
 def pictures(module: Op, source: Source) -> list[Picture]:
-    """One for each block that has a loop nest and another nest or a call."""
+    """One for each block that has a loop nest and another nest, a call or a copy."""
     oracle = Oracle()
     return [_picture(ops, source, oracle) for ops in islice(_groups(module), MOST_PICTURES)]
 
@@ -88,9 +89,14 @@ def pictures(module: Op, source: Source) -> list[Picture]:
 def _groups(module: Op) -> Iterator[list[Op]]:
     for holder in module.walk():
         for block in (block for region in holder.regions for block in region.blocks):
-            ops = [op for op in block if isinstance(op, Loop) or (op.effects & Effects.OPAQUE and not op.symbol_name)]
+            ops = [op for op in block if isinstance(op, Loop) or _is_step(op)]
             if len(ops) > 1 and any(isinstance(op, Loop) for op in ops):
                 yield ops
+
+
+def _is_step(op: Op) -> bool:
+    """Whether an op that is no loop gets a box: a call, an unknown op or a copy."""
+    return op.name == "memref.copy" or bool(op.effects & Effects.OPAQUE and not op.symbol_name)
 
 
 def _picture(ops: Sequence[Op], source: Source, oracle: Oracle) -> Picture:
@@ -109,7 +115,18 @@ def _picture(ops: Sequence[Op], source: Source, oracle: Oracle) -> Picture:
     caption = f"In @{holder.symbol_name}" if holder.symbol_name else f"In one run of {describe(holder)}"
     if len(ops) > MOST_BOXES:
         caption += f": the first {MOST_BOXES} of {len(ops)}"
-    return Picture(caption, list(boxes.values()), arcs)
+    return Picture(caption, list(boxes.values()), _without_implied(arcs))
+
+
+def _without_implied(arcs: Sequence[Arc]) -> list[Arc]:
+    """An arc adds nothing to two of the same style and buffers that lead to its end through another box."""
+    drawn = {(arc.source.row, arc.sink.row, arc.style, arc.buffers) for arc in arcs}
+
+    def is_implied(arc: Arc) -> bool:
+        first, last, kind = arc.source.row, arc.sink.row, (arc.style, arc.buffers)
+        return any({(first, row, *kind), (row, last, *kind)} <= drawn for row in range(first + 1, last))
+
+    return [arc for arc in arcs if not is_implied(arc)]
 
 
 def _title(op: Op) -> str:
@@ -134,7 +151,3 @@ def _name(value: Value, source: Source) -> str:
     else:
         found = re.search(rf"({_NAME})\s*=\s*$", text[: column - 1])
     return found[1] if found else ""
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"

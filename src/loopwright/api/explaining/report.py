@@ -7,15 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from loopwright.api.display import printable, render
-from loopwright.api.explaining.findings import Finding, Section, line_of
+from loopwright.api.display import printable, render, shortened
+from loopwright.api.explaining.findings import Finding, Section, line_of, listed
 from loopwright.api.explaining.listing import listing
 from loopwright.api.explaining.picture import pictures
 from loopwright.api.module import Module
 from loopwright.ir.core import Op
 from loopwright.ir.locations import Source
-
-_MOST_LINES_NAMED = 6
 
 
 class Row(NamedTuple):
@@ -74,7 +72,7 @@ class Explanation:
             "page.html",
             report=self,
             timing=timing,
-            source=self.source.text.removesuffix("\n").split("\n"),
+            source=map(shortened, self.source.text.removesuffix("\n").split("\n")),
             nest_at={line_of(op.loc): s.line for s in self.sections if s.loop for op in s.loop.walk()},
             optimized=listing(self.optimized.op),
             pictures=pictures(self.original, self.source),
@@ -87,7 +85,6 @@ class Explanation:
 def _sentence(finding: Finding, section: Section) -> str:
     asides = [f"{finding.asked}, asked on a copy"] if finding.asked else []
     if finding.lines != (section.line,):
-        named, more = finding.lines[:_MOST_LINES_NAMED], len(finding.lines) - _MOST_LINES_NAMED
-        asides.append(f"line{'s' * (len(named) > 1)} {', '.join(map(str, named))}" + f" and {more} more" * (more > 0))
+        asides.append(f"line{'s' * (len(finding.lines) > 1)} {listed(finding.lines)}")
     step = f"{finding.step} [{'; '.join(asides)}]" if asides else finding.step
     return f"{step}: {finding.text}" if finding.text else step

@@ -11,7 +11,7 @@ from loopwright.ir.diagnostics import Diagnostic, Error, PassError
 from loopwright.ir.locations import Source, SourceLoc
 from loopwright.ir.remarks import Remark
 from loopwright.passes.manager import Observer, PassManager
-from loopwright.passes.pipeline import Pipeline
+from loopwright.passes.pipeline import Pipeline, Step
 from loopwright.passes.registry import Context
 from loopwright.syntax.options import PrintOptions
 from loopwright.syntax.parser import ParsedFile, parse_file
@@ -21,9 +21,19 @@ from loopwright.tools.opt.flags import SECTIONS
 from loopwright.tools.opt.remarks import RemarkFilter, as_diagnostic, as_yaml
 from loopwright.tools.opt.timing import Timer
 from loopwright.tools.process import read_input, report, write_output
+from loopwright.tools.progress import Progress
 
 _SEVERITIES = {"errors": ("error",), "warnings": ("error", "warning"), "remarks": ("error", "warning", "remark")}
+_WRITING_FLAGS = ("mlir-print-ir-", "dump-pass-pipeline", "check-each")
 _LARGE_INPUT = 1 << 20
+
+
+class _Announcer(Observer):
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+
+    def before(self, step: Step, op: Op) -> None:
+        self.progress.text = step.definition.name + (f" on @{op.symbol_name}" if op.symbol_name else "")
 
 
 class Job:
@@ -33,6 +43,8 @@ class Job:
         self.remark_filter = RemarkFilter(settings)
         self.yaml_remarks: list[Remark] = []
         self.pipeline = Pipeline()  # the one that ran last
+        writes_meanwhile = any(value for name, value in settings.items() if name.startswith(_WRITING_FLAGS))
+        self.progress = Progress("", wanted=not writes_meanwhile)
 
     def run(self) -> int:
         settings = self.settings
@@ -59,7 +71,8 @@ class Job:
         cx = Context()
         output, errors = [], []
         try:
-            output = [self._transform(source, cx), "\n"]
+            with self.progress:
+                output = [self._transform(source, cx), "\n"]
         except Error as error:
             errors = error.diagnostics
         remarks = self.remark_filter.select(cx.remarks)
@@ -76,6 +89,7 @@ class Job:
         return output, not errors
 
     def _transform(self, source: Source, cx: Context) -> str:
+        self.progress.text = f"reading {source.name}"
         self.timer.start()
         with _kept_for_good() if len(source.text) > _LARGE_INPUT else nullcontext():
             parsed = self._parse(source)
@@ -84,6 +98,7 @@ class Job:
         if self.settings["verify-roundtrip"]:
             self._verify_roundtrip(parsed.root)
         self._run_passes(parsed.root, stored, cx)
+        self.progress.text = "printing"
         self.timer.start()
         output = to_text(parsed.root, self.print_options, parsed.external_resources)
         self.timer.stop("Output")
@@ -121,7 +136,7 @@ class Job:
             observers.append(Dumper(settings, self._render))
         if settings["dump-pass-pipeline"]:
             report(f"Pass Manager with {len(self.pipeline.items)} passes:\n{self.pipeline.pretty()}\n")
-        manager = PassManager(cx, [*observers, self.timer], verify_each)
+        manager = PassManager(cx, [*observers, _Announcer(self.progress), self.timer], verify_each)
         if settings["check-each"]:
             from loopwright.tools.opt.check_each import run_checked
 

@@ -1,0 +1,5 @@
+import sys
+
+from loopwright.tools.main import main
+
+sys.exit(main())
