@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from loopwright.ir.remarks import Remark, Remarks
     from loopwright.passes.plugins import load_plugin
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ArgumentError",
     "Dependence",

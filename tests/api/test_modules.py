@@ -58,6 +58,11 @@ def test_a_file_name_in_place_of_text_gets_advice(call):
         call("six.mlir")
 
 
+def test_the_interpreter_takes_its_limits():
+    with pytest.raises(loopwright.LimitError):
+        loopwright.interpret(PROGRAM, "add_six", np.zeros(4, np.int32), fuel=3)
+
+
 def test_errors_are_typed():
     module = loopwright.parse(PROGRAM)
     with pytest.raises(loopwright.PassError, match="Did you mean 'cse'"):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from loopwright.api.sources import Program, read_text, with_advice
 from loopwright.ir.diagnostics import ParseError
 from loopwright.ir.exclusion import LOCK, exclusive
+from loopwright.ir.limits import MAX_INTERPRETER_BYTES
 from loopwright.passes.plugins import load_installed_plugins
 
 if TYPE_CHECKING:
@@ -47,14 +48,25 @@ def compile(
 
 
 def interpret(
-    source: Program, function: str, *arguments: Any, externals: Mapping[str, Callable[..., Any]] | None = None
+    source: Program,
+    function: str,
+    *arguments: Any,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    fuel: int | None = None,
+    memory_limit: int = MAX_INTERPRETER_BYTES,
 ) -> Any:
-    """Call a function in the reference interpreter, which raises `UndefinedBehavior` at the offending line."""
+    """Call a function in the reference interpreter, which raises `UndefinedBehavior` at the offending line.
+
+    It raises `LimitError` after `fuel` ops, or if the program holds more than `memory_limit` bytes.
+    """
     with LOCK:
         from loopwright.api.module import as_op
         from loopwright.execution import interpreter
 
-    return interpreter.interpret(as_op(source), function, *arguments, externals=externals)
+    module = as_op(source)
+    return interpreter.interpret(
+        module, function, *arguments, externals=externals, fuel=fuel, memory_limit=memory_limit
+    )
 
 
 def check(

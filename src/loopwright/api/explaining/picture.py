@@ -21,7 +21,7 @@ from loopwright.ir.traits import Effects
 
 MOST_PICTURES = 12
 MOST_BOXES = 16
-_BOX_WIDTH, _BOX_HEIGHT, _ROW, _BULGE = 290, 32, 58, 64  # pixels
+_BOX_WIDTH, _BOX_HEIGHT, _ROW, _BULGE = 290, 32, 58, 72  # pixels
 _LONGEST_TITLE, _LONGEST_LABEL = 36, 16  # characters
 _NAME = r"%[\w$.-]+"
 
@@ -57,7 +57,7 @@ class Arc:
 
     @property
     def apex(self) -> tuple[int, int]:
-        bulge = round(_BULGE * (self.sink.row - self.source.row) ** 0.6)  # the longest arc must fit beside the boxes
+        bulge = round(_BULGE * (self.sink.row - self.source.row) ** 0.65)  # the longest arc must fit beside the boxes
         return _BOX_WIDTH + bulge, (self.source.top + self.sink.top + _BOX_HEIGHT) // 2
 
     @property
@@ -119,12 +119,16 @@ def _picture(ops: Sequence[Op], source: Source, oracle: Oracle) -> Picture:
 
 
 def _without_implied(arcs: Sequence[Arc]) -> list[Arc]:
-    """An arc adds nothing to two of the same style and buffers that lead to its end through another box."""
-    drawn = {(arc.source.row, arc.sink.row, arc.style, arc.buffers) for arc in arcs}
+    """An arc adds nothing to two on the same buffers that reach its end through another box, unless it says more."""
+    styles = {(arc.source.row, arc.sink.row, arc.buffers): arc.style for arc in arcs}
 
     def is_implied(arc: Arc) -> bool:
-        first, last, kind = arc.source.row, arc.sink.row, (arc.style, arc.buffers)
-        return any({(first, row, *kind), (row, last, *kind)} <= drawn for row in range(first + 1, last))
+        first, last = arc.source.row, arc.sink.row
+        enough = {"flow", "order", "possible"} if arc.style == "possible" else {arc.style}
+        return any(
+            {styles.get((first, row, arc.buffers)), styles.get((row, last, arc.buffers))} <= enough
+            for row in range(first + 1, last)
+        )
 
     return [arc for arc in arcs if not is_implied(arc)]
 
