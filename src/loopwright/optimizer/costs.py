@@ -23,6 +23,7 @@ LONG_CHAIN = 20  # operations, each waiting for the one before
 RARELY = 1 / 32
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4
+NARROWEST_TRANSPOSED = 4  # elements of a row
 TRANSPOSED_COST = 4  # per vector
 LANE_BY_LANE_COST = 2.5  # per element
 _SLOW_OPS = {"divf": 10, "sqrt": 14, "rsqrt": 24, "remf": 100}
@@ -187,6 +188,9 @@ def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] =
     total = float(sum(map(operation_cost, update.operations)))
     if any(map(_divides_slowly, update.operations)):
         total += 16 * lanes  # there is no vector division of integers
+    narrowest = min(lanes, NARROWEST_TRANSPOSED)
+    # The results of a contraction, in which the lanes of some operand are used again, are moved lane by lane.
+    is_reused = any(dim in a.variables and not a.variables >= update.targets[0].variables for a in update.reads)
     for element in update.accesses:
         kind = Stride.UNIT if element.array in private else stride(element, dim)
         reuse = instances(update, (other for other in update.dims if other not in element.variables))
@@ -194,11 +198,12 @@ def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] =
         if kind in (Stride.UNIFORM, Stride.UNIT):
             total += 1
         elif kind in (Stride.REVERSED, Stride.SHORT):
-            total += 2 + 4 * (writes and kind is Stride.SHORT)
+            total += 1 + (1 + 4 * (writes and kind is Stride.SHORT)) / min(reuse, 8)
         elif kind is Stride.IRREGULAR:
             total += LANE_BY_LANE_COST * lanes * (1 + writes)
         else:
-            movable = any(is_contiguous(element, other) and extent(update, other) >= lanes for other in update.dims)
+            movable = any(is_contiguous(element, other) and extent(update, other) >= narrowest for other in update.dims)
+            movable = movable and not (writes and reuse > 1 and is_reused)
             move = TRANSPOSED_COST if movable else LANE_BY_LANE_COST * lanes
             move *= 1 if movable or extent(update, dim) >= 4 * lanes else 3  # mostly at an edge, lanes are clamped
             total += 1 + writes + move * (1 + writes) / reuse

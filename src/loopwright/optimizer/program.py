@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from loopwright.analysis.linear import Linear, equal, variable
+from loopwright.analysis.polyhedra import implies, value_range
 from loopwright.analysis.polyhedral import Reference, Statement, dependences_between, exposed_instances
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.core import Op
@@ -98,6 +99,16 @@ class Update(Statement):
 
     def where(self, *constraints: Linear) -> Update:
         return self.changed(constraints=[*self.constraints, *constraints])
+
+    def tightened(self, dim: str) -> Update:
+        """With the constant bounds of a dim stated, in the place of other constraints on it that then follow."""
+        least, most = value_range(self.constraints, variable(dim))
+        bounds = [(variable(dim) - end) * side for end, side in ((least, 1), (most, -1)) if end is not None]
+        kept = [c for c in self.constraints if c not in bounds]
+        for constraint in [c for c in kept if c[dim]]:
+            if implies([*bounds, *(other for other in kept if other is not constraint)], constraint):
+                kept.remove(constraint)
+        return self.changed(constraints=[*kept, *bounds])
 
     def substituted(self, values: Mapping[str, Linear], new_dims: Sequence[str] = ()) -> Update:
         """With some variables replaced. Those that were dims no longer are."""
@@ -195,6 +206,7 @@ class Nest:
     upcoming: list[Element] = field(default_factory=list)  # prefetched in each iteration; may be out of bounds
     chunks: int = 0  # into how many pieces it is cut for the threads, at most; 0 if it is serial
     grain: int = 1  # the fewest iterations in a piece
+    guard: Element | None = None  # the loop runs only if this integer is not zero
     scratch: list[Allocation] = field(default_factory=list)  # lives for one iteration
 
     @property
@@ -223,6 +235,10 @@ class Plan:
     body: list[Node]
     scratch: list[Allocation]  # that no loop holds
     threads: int
+
+    @property
+    def gains(self) -> bool:
+        return any(nest.width > 1 or nest.chunks for nest in nests_in(self.body))
 
 
 def updates_in(body: Iterable[Node]) -> Iterator[Update]:

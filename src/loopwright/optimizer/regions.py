@@ -24,19 +24,14 @@ from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.pairs import in_pairs
 from loopwright.optimizer.lifting.piecewise import split_borders, split_quotients, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
-from loopwright.optimizer.lifting.speculation import speculate_loads
+from loopwright.optimizer.lifting.speculation import select_records, speculate_loads
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.lifting.untiling import tile_counters, untile
 from loopwright.optimizer.lifting.wide import split_wide_integers
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.opaque import parallelize_opaque
-from loopwright.optimizer.planning.context import Context
-from loopwright.optimizer.planning.graph import Graph
-from loopwright.optimizer.planning.hoisting import hoist_packing
-from loopwright.optimizer.planning.planner import plan
-from loopwright.optimizer.planning.storage import place_scratch, require_modest
-from loopwright.optimizer.planning.threads import assign_threads
-from loopwright.optimizer.program import Node, Plan, Unbounded, Update, nests_in, paths
+from loopwright.optimizer.planning.planner import make_plan
+from loopwright.optimizer.program import Node, Unbounded, Update, paths
 from loopwright.optimizer.replacement import replace_run
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
@@ -110,7 +105,7 @@ def _trimmed(run: list[Op]) -> list[Op]:
 
 
 def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks) -> None:
-    if any(isinstance(op, Loop) and op.is_parallel for op in run[0].ancestors()):
+    if shared := any(isinstance(op, Loop) and op.is_parallel for op in run[0].ancestors()):
         machine = replace(machine, threads=1)
     decisions = Remarks()  # they count only if the plan is carried out
     decisions.category = remarks.category
@@ -118,18 +113,13 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = _normal_form(lifter, machine, decisions)
+            updates = _normal_form(lifter, machine, shared, decisions)
             if updates and tile_counters(costs.heaviest(updates)):
                 raise _too_much(run, "is tiled already, in a way that cannot be undone")
-            scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
-            cx = Context(machine, plan, sum(map(costs.weight, updates)), decisions)
-            body = hoist_packing(cx.plan(Graph(updates, scratch - set(kept), machine.threads))) if updates else []
-            _require_progress(run, body)
-            assign_threads(body, machine.threads, decisions)
-            if any(nest.width > 1 or nest.chunks for nest in nests_in(body)):
-                outermost = place_scratch(body, kept)
-                require_modest(updates, body, outermost)
-                replace_run(run, lifter, Plan(body, outermost, machine.threads), memory, decisions)
+            chosen = make_plan(updates, kept, machine, decisions)
+            _require_progress(run, chosen.body)
+            if chosen.gains:
+                replace_run(run, lifter, chosen, memory, decisions)
             else:
                 decisions[:] = [remark for remark in decisions if remark.kind == "missed"]
     except (OutOfBudget, Unbounded) as error:
@@ -137,10 +127,12 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
     remarks += decisions
 
 
-def _normal_form(lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
+def _normal_form(lifter: Lifter, machine: Machine, shared: bool, remarks: Remarks) -> list[Update]:
+    """`shared` is whether other threads run the same loops, and might notice a store that changes nothing."""
     kept = list(lifter.outputs.values())
     updates = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
-    updates = expand_arrays(with_likely_sizes(list(map(speculate_loads, updates))), kept, machine.l2)
+    updates = [speculate_loads(update if shared else select_records(update)) for update in updates]
+    updates = expand_arrays(with_likely_sizes(updates), kept, machine.l2)
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     updates = split_wide_integers(updates, kept) if machine.has_wide_lanes else updates

@@ -183,12 +183,13 @@ class Accessor:
         return {"memref": buffer, "indices": [scope.constant(0)], "index_vec": offsets, "mask": mask}
 
     def load_block(self, address: Address, across: str) -> dict[Address, Value]:
-        """The vectors of as many copies as there are lanes, from `address` along an unrolled loop, transposed."""
+        """The vectors of some copies, no more than there are lanes, from `address` along an unrolled loop."""
         scope, last = self.scope, address.subscripts[-1]
         assert isinstance(last, Linear)
-        copies = [address.moved(across, step) for step in range(scope.lanes)][:: last[across]]
-        indices = (self._indices(copies[0], lane, self.doubtful, scope.lanes) for lane in range(scope.lanes))
-        return dict(zip(copies, lanes.transpose(scope, [self._vector(address, row, None) for row in indices])))
+        width = min(scope.lanes, scope.blocks[across][1])
+        copies = [address.moved(across, step) for step in range(width)][:: last[across]]
+        indices = (self._indices(copies[0], lane, self.doubtful, width) for lane in range(scope.lanes))
+        return dict(zip(copies, lanes.transpose(scope, [self._vector(address, row, None, width) for row in indices])))
 
     def prefetch(self, address: Address) -> None:
         """The line of the first lane or, where the lanes are far apart, of each."""

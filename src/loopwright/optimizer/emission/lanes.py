@@ -108,11 +108,23 @@ def pair_products(scope: Scope, first: Value, second: Value) -> Value:
     return sums if in_lanes else extract(scope, sums, 0)
 
 
+def _length(value: Value) -> int:
+    assert isinstance(value.type, VectorType)
+    return value.type.size
+
+
+def _partners(rows: Sequence[Value], distance: int) -> list[tuple[Value, Value]]:
+    return [(rows[row], rows[row + distance]) for row in range(len(rows)) if not row & distance]
+
+
 def transpose(scope: Scope, rows: Sequence[Value]) -> list[Value]:
-    """Each round exchanges one bit of the row's number with the same bit of the lane's."""
+    """Each round exchanges one bit of the row's number with the same bit of the lane's. Short rows are joined first."""
     rows, count = list(rows), len(rows)
-    for bit in (1 << power for power in range(count.bit_length() - 1)):
-        for low in (row for row in range(count) if not row & bit):
+    length = _length(rows[0])
+    while (width := _length(rows[0])) < count:
+        rows = [shuffle(scope, first, second, range(2 * width)) for first, second in _partners(rows, length)]
+    for bit in (1 << power for power in range(len(rows).bit_length() - 1)):
+        for low in (row for row in range(len(rows)) if not row & bit):
             first, second = rows[low], rows[low + bit]
             rows[low] = shuffle(scope, first, second, (count + k - bit if k & bit else k for k in range(count)))
             rows[low + bit] = shuffle(scope, first, second, (count + k if k & bit else k + bit for k in range(count)))

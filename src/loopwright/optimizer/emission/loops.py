@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from loopwright.analysis.linear import Linear, number, variable
@@ -89,7 +90,12 @@ class _Emitter:
             scope.build.loc = next((update.origin.loc for update in updates_in([node])), scope.build.loc)
             if isinstance(node, Nest):
                 code.flush()
-                self._nest(scope, node)
+                if node.guard:
+                    flag = Accessor(scope, self.buffers).load(address_of(scope, node.guard, {}), None, None)
+                    raised = scope.op(arith.CmpI, flag, scope.constant(0, flag.type), predicate="ne")
+                    scope.when(raised, partial(self._nest, nest=node))
+                else:
+                    self._nest(scope, node)
                 code = Straight(scope, self.buffers)
             elif is_feasible((*scope.known, *node.constraints)):
                 code.update(node)

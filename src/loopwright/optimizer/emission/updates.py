@@ -12,7 +12,7 @@ from loopwright.dialects import arith
 from loopwright.ir.core import Value
 from loopwright.ir.traits import Effects
 from loopwright.ir.types import I1
-from loopwright.optimizer.costs import Stride, is_contiguous, is_long_chain, stride
+from loopwright.optimizer.costs import NARROWEST_TRANSPOSED, Stride, is_contiguous, is_long_chain, stride
 from loopwright.optimizer.emission import lanes
 from loopwright.optimizer.emission.accesses import Accessor, Address
 from loopwright.optimizer.emission.buffers import Buffers
@@ -174,7 +174,11 @@ class Straight:
             return accessor.load(address, mask, guard)
         if (address, mask) not in self._loaded:
             across = self._transposable(element, masks) if in_blocks else None
-            if across and offsets[across].constant % scope.lanes == 0 and not self._stored(address):
+            if (
+                across
+                and offsets[across].constant % min(scope.lanes, scope.blocks[across][1]) == 0
+                and not self._stored(address)
+            ):
                 self._loaded |= {(copy, mask): value for copy, value in accessor.load_block(address, across).items()}
             else:
                 self._loaded[address, mask] = accessor.load(address, mask, None)
@@ -223,7 +227,12 @@ class Straight:
         scope = self.scope
         if stride(element, scope.lane) is Stride.LONG and element.affine is not None and scope.lanes.bit_count() == 1:
             for name, (_, width) in scope.blocks.items():
-                if name != scope.lane and width % scope.lanes == 0 and is_contiguous(element, name):
+                if (
+                    name != scope.lane
+                    and width >= min(scope.lanes, NARROWEST_TRANSPOSED)
+                    and width.bit_count() == 1
+                    and is_contiguous(element, name)
+                ):
                     return None if any(constraint[name] for constraint in masks) else name
         return None
 

@@ -140,24 +140,12 @@ def _in_two(update: Update, dim: str, divisor: int) -> Update:
             return Element(expr.array, subscripts, expr.guard and operands[-1])
         return Index(expr.linear.without(zero)) if isinstance(expr, Index) else None
 
-    constraints = [
-        (c - variable(inner) * c[inner] + min(c[inner], 0) * (divisor - 1)) // divisor
-        if _is_whole(c, inner, divisor)
-        else c
-        for c in moved.constraints
-    ]
     place, moment = update.dims.index(dim) + 1, update.time.index(variable(dim))
-    return moved.replaced(simplify).changed(
+    moved = moved.replaced(simplify).changed(
         dims=[*update.dims[:place], inner, *update.dims[place:]],
-        constraints=[*constraints, *within(variable(inner), number(0), divisor)],
         time=[*moved.time[:moment], variable(dim), number(0), variable(inner), *moved.time[moment + 1 :]],
     )
-
-
-def _is_whole(bound: Linear, inner: str, divisor: int) -> bool:
-    """Whether a bound on `divisor * quotient + inner` falls between two quotients."""
-    rest = bound.without(inner) + (bound[inner] < 0)
-    return bool(bound[inner]) and not (rest % divisor).terms and not rest.constant % divisor
+    return moved.where(*within(variable(inner), number(0), divisor)).tightened(dim)
 
 
 def split_residues(update: Update, outer: Collection[str]) -> list[Update]:

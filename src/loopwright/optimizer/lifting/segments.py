@@ -42,7 +42,7 @@ class Segment:
         for target, value in list(self.assignments):
             twin = Element(target.array, target.subscripts, guards[-1])
             rivals = [other for other, _ in self.assignments if not plainly_apart(other, target)]
-            if target.guard is guards[0] and rivals == [target, twin]:
+            if target.guard is guards[0] and rivals[-2:] == [target, twin]:
                 merged = (
                     Element(target.array, target.subscripts, outer),
                     select(test, value, dict(self.assignments)[twin]),

@@ -1,11 +1,12 @@
-"""A load under a condition is made without it, where it is in bounds either way."""
+"""An access under a condition is made without it, where it is in bounds either way."""
 
 from __future__ import annotations
 
 from loopwright.analysis.linear import Linear, number
 from loopwright.analysis.polyhedra import implies
 from loopwright.ir.types import DYNAMIC
-from loopwright.optimizer.expressions import Element, Expr
+from loopwright.optimizer.expressions import Element, Expr, elements_in, select
+from loopwright.optimizer.lifting.segments import plainly_apart
 from loopwright.optimizer.program import Update
 
 
@@ -16,6 +17,21 @@ def speculate_loads(update: Update) -> Update:
         if read.guard and read not in update.targets and not read.array.is_scratch and _is_in_bounds(update, read)
     }
     return update.replaced(safe.get) if safe else update
+
+
+def select_records(update: Update) -> Update:
+    """`if x < best: best = x; place = i` stores in every iteration, so that both can stay in registers."""
+    plain = {target: Element(target.array, target.subscripts) for target in update.targets if target.guard}
+    records = {target.guard for target, old in plain.items() if target.guard and old in elements_in([target.guard])}
+    assignments = []
+    for target, value in update.assignments:
+        alone = sum(not plainly_apart(target, other) for other in update.targets) == 1
+        held = target.guard in records and plain[target].variables.isdisjoint(update.dims[-1:])
+        if target.guard and alone and held and _is_in_bounds(update, target):
+            assignments.append((plain[target], select(target.guard, value, plain[target])))
+        else:
+            assignments.append((target, value))
+    return update.changed(assignments=assignments) if records else update
 
 
 def _is_in_bounds(update: Update, read: Element) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loopwright.analysis.linear import Linear, variable
+from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Element, Expr
 from loopwright.optimizer.planning.graph import Graph
@@ -28,10 +28,32 @@ def _solved(update: Update, dim: str, index: Linear) -> Update:
 def gathering(update: Update) -> Update:
     """`c[i + j] += ...` as a reduction for each element of `c`, which may then run in parallel."""
     target = update.targets[0]
-    found = _summed(update, target) if update.targets == [target] and target in update.reads else None
+    if update.targets != [target] or target not in update.reads:
+        return update
+    if phased := _by_phase(update, target):
+        return gathering(phased)
+    found = _summed(update, target)
     if found is None or len(target.variables & {*update.dims}) <= len(target.subscripts):
         return update
-    return _solved(update, *found)
+    return gathering(_solved(update, *found))
+
+
+def _by_phase(update: Update, target: Element) -> Update | None:
+    """`c[2 * i + j]`, where `j` spans several strides, with `j` as whole strides, which are a reduction, and a rest."""
+    for index in target.affine or ():
+        dims = sorted((dim for dim in update.dims if index[dim]), key=lambda dim: index[dim])
+        if len(dims) == 2 and index[dims[0]] == 1 < (size := index[dims[1]]) < (
+            costs.static_extents(update)[dims[0]] or 0
+        ):
+            (window, place), strides = dims, f"{dims[0]}_strides"
+            if all(sum(dim in other.variables for other in target.subscripts) == 1 for dim in dims):
+                values = {
+                    window: variable(window) + variable(strides) * size,
+                    place: variable(place) - variable(strides),
+                }
+                moved = update.substituted(values).where(*within(variable(window), number(0), size))
+                return moved.changed(dims=[*update.dims, strides]).tightened(strides)
+    return None
 
 
 def by_element(graph: Graph) -> Graph | None:

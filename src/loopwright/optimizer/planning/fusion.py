@@ -19,6 +19,7 @@ from loopwright.optimizer.program import Node, Update
 
 Unit = list[Update]
 LONGEST_DELAY = 32
+NARROWEST_TILED = 8  # a contraction with no more along a loop gains less from a register tile than a temporary costs
 MOST_MERGED = 12
 PACKED_ROWS = 96  # that repay the packing of a contraction's operand
 WIDEST_STRIP = 128  # rows of a temporary whose other size is dynamic
@@ -54,7 +55,7 @@ def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: U
     if shape is None:  # two chains in one loop overlap in time, so they stay there
         return own is None and len(heavy.dims) == 1 and heavy.time[:-1] == other.time[:-1]
     related = bool(_written(kernel) & _touched(unit) or _written(unit) & _touched(kernel))
-    related = related or costs.weight(other) * 100 < costs.weight(heavy)
+    related = related or costs.weight(other) * 100 < costs.weight(heavy) or shape.axes.keys() <= {*other.dims}
     if own is None or not related or shape.regroups or needs_deep_tiles(heavy, shape) or len(kernel) >= MOST_MERGED:
         return False
     if costs.lane_count([*kernel, *unit], cx.machine) < costs.lane_count(kernel, cx.machine):
@@ -67,13 +68,17 @@ def _joins(cx: Context, graph: Graph, kernel: Unit, shape: Shape | None, unit: U
         return False
     if (
         costs.weight(other) * 4 > costs.weight(heavy)
+        and min(costs.instances(other, dims) for dims in (own.inner, [own.lane], [own.jam or own.lane]))
+        > NARROWEST_TILED
         and is_contraction(other, own)
         and not is_contraction(heavy, shape)
     ):
         return False
     joint = graph.part([update for update in graph.updates if update in kernel or update in unit])
     together = choose_shape(joint, cx.machine)
-    apart = shape.cost * costs.runs(heavy) + own.cost * costs.runs(other)
+    apart = (choose_shape(graph.part(kernel), cx.machine) or shape).cost * costs.runs(heavy) + own.cost * costs.runs(
+        other
+    )
     return together is not None and together.cost * costs.runs(joint.heavy) <= 1.15 * apart
 
 

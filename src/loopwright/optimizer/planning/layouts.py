@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 
 import islpy as isl
@@ -92,29 +93,49 @@ def with_lanes_last(
     the number of steps, if a loop around the strip cuts these into pieces.
     """
     strip = graph.mapped(lambda update: update.changed(dims=[*update.dims, lane.counter]))
-    updates = graph.updates
-    before: list[Update] = []
-    after: list[Update] = []
-    copied: list[Layout] = []
-    for array in dict.fromkeys(access.array for update in updates for access in update.accesses):
-        accesses = [access for access in _accesses(graph.updates, array) if lane.counter in access.variables]
-        wanted = all_arrays or any(stride(access, lane.counter) is Stride.LONG for access in accesses)
-        layout = _layout(accesses, lane.counter) if wanted and is_storable(array.element) else None
-        if layout is None or _others_interfere(strip, accesses):
+    moved = relay(cx, strip, lane.counter, all_arrays)
+    inside = [update.changed(dims=update.dims[:-1]) for update in moved.updates]
+    lane.body = inner(Graph(inside, graph.private, 1))
+    if not all_arrays and costs.footprint(strip.updates) * graph.repeats > 4 * cx.machine.l2:
+        for layout in (layout for layout in moved.copied if not layout.array.is_scratch):
+            _fetch_next(lane, layout, piece)
+    return moved.around(cx, [lane])
+
+
+@dataclass
+class Relaid:
+    """Updates that work on buffers, and the copies that fill and empty these."""
+
+    updates: list[Update]
+    fills: list[Update] = field(default_factory=list)
+    drains: list[Update] = field(default_factory=list)
+    copied: list[Layout] = field(default_factory=list)
+
+    def around(self, cx: Context, body: list[Node]) -> list[Node]:
+        fills, drains = (
+            [n for u in copies for n in cx.plan(Graph([u], (), 1))] for copies in (self.fills, self.drains)
+        )
+        return [*fills, *body, *drains]
+
+
+def relay(cx: Context, graph: Graph, lane: str, all_arrays: bool = False) -> Relaid:
+    """Give a layout along the dim `lane` to each array that lacks one, where that can be done."""
+    result = Relaid(graph.updates)
+    for array in dict.fromkeys(access.array for update in graph.updates for access in update.accesses):
+        accesses = [access for access in _accesses(graph.updates, array) if lane in access.variables]
+        wanted = all_arrays or any(stride(access, lane) is Stride.LONG for access in accesses)
+        layout = _layout(accesses, lane) if wanted and is_storable(array.element) else None
+        if layout is None or _others_interfere(graph, accesses):
             continue
-        if array not in strip.local:
-            fills, drains = _copies(cx, strip, layout, accesses, True), _copies(cx, strip, layout, accesses, False)
+        if array not in graph.local:
+            fills, drains = _copies(cx, graph, layout, accesses, True), _copies(cx, graph, layout, accesses, False)
             if fills is None or drains is None:
                 continue
-            before, after = [*before, *fills], [*after, *drains]
-            copied.append(layout)
-        updates = _apply(updates, layout, accesses)
-    lane.body = inner(Graph(updates, graph.private, 1))
-    if not all_arrays and costs.footprint(strip.updates) * graph.repeats > 4 * cx.machine.l2:
-        for layout in (layout for layout in copied if not layout.array.is_scratch):
-            _fetch_next(lane, layout, piece)
-    fill, drain = ([node for u in copies for node in cx.plan(Graph([u], (), 1))] for copies in (before, after))
-    return [*fill, lane, *drain]
+            result.fills += fills
+            result.drains += drains
+            result.copied.append(layout)
+        result.updates = _apply(result.updates, layout, accesses)
+    return result
 
 
 def _fetch_next(lane: Nest, layout: Layout, piece: int) -> None:

@@ -2,26 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from loopwright.analysis.polyhedra import constraints_of, is_feasible
+from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import costs
+from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.machine import Machine
+from loopwright.optimizer.planning.axes import is_parallel
 from loopwright.optimizer.planning.blocking import block_in_place, split_at_pivot
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.coordinates import gathering
+from loopwright.optimizer.planning.diagonals import relay_once
 from loopwright.optimizer.planning.distances import vectorize_in_order
 from loopwright.optimizer.planning.fusion import fuse_by_tiles, merge_into_kernels
 from loopwright.optimizer.planning.graph import Graph
+from loopwright.optimizer.planning.hoisting import hoist_packing
 from loopwright.optimizer.planning.kernels import vectorize
-from loopwright.optimizer.planning.serial import first_varying, peel
+from loopwright.optimizer.planning.records import skip_quiet_tiles
+from loopwright.optimizer.planning.serial import first_varying, outermost, peel
 from loopwright.optimizer.planning.skewing import tile_time
+from loopwright.optimizer.planning.storage import is_modest, place_scratch
+from loopwright.optimizer.planning.threads import assign_threads
 from loopwright.optimizer.planning.wavefronts import vectorize_wavefront
-from loopwright.optimizer.program import Node, Update
+from loopwright.optimizer.program import Node, Plan, Unbounded, Update
 
-_STRATEGIES = (block_in_place, tile_time, split_at_pivot, vectorize, vectorize_in_order, vectorize_wavefront)
+_ROWS_KEPT_TOGETHER = (0, 64, 16, 1)  # of the outermost loops, in each attempt; 0 is any number
+_STRATEGIES = (
+    block_in_place,
+    tile_time,
+    split_at_pivot,
+    relay_once,
+    vectorize,
+    vectorize_in_order,
+    vectorize_wavefront,
+    skip_quiet_tiles,
+)
 
 
-def plan(cx: Context, graph: Graph) -> list[Node]:
+def make_plan(updates: list[Update], kept: Sequence[Array], machine: Machine, remarks: Remarks) -> Plan:
+    """The first plan whose scratch is modest. Each attempt keeps more of the original order, and assumes less cache."""
+    scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
+    graph = Graph(updates, scratch - set(kept), machine.threads)
+    for attempt, rows in enumerate(_ROWS_KEPT_TOGETHER):
+        decisions = Remarks()
+        decisions.category = remarks.category
+        smaller = replace(machine, l2=max(machine.l2 >> 2 * attempt, machine.l1))
+        cx = Context(smaller, _plan, sum(map(costs.weight, updates)), decisions)
+        body = hoist_packing(_plan_in_strips(cx, graph, rows) if rows else _plan(cx, graph)) if updates else []
+        assign_threads(body, machine.threads, decisions)
+        plan = Plan(body, [], machine.threads)
+        plan.scratch = place_scratch(body, kept) if plan.gains else []
+        if is_modest(updates, plan):
+            remarks += decisions
+            return plan
+    raise Unbounded("would need too much scratch memory")
+
+
+def _plan(cx: Context, graph: Graph) -> list[Node]:
     graph = graph.part([update for update in graph.updates if is_feasible(update.constraints)]).mapped(
         lambda update: gathering(_without_fixed_dims(update))
     )
@@ -37,6 +76,14 @@ def plan(cx: Context, graph: Graph) -> list[Node]:
             if (nodes := strategy(cx, graph)) is not None:
                 return nodes
     return peel(cx, graph, cx.plan)
+
+
+def _plan_in_strips(cx: Context, graph: Graph, rows: int) -> list[Node]:
+    """Keep the outermost loops, by tiles of so many iterations. That bounds what their temporaries grow to."""
+    axis = outermost(graph)
+    if axis is None or not all(moment.uses(update.dims) for update, moment in axis.items()):
+        return peel(cx, graph, lambda part: _plan_in_strips(cx, part, rows))
+    return cx.planned_loop(graph, axis, rows, independent=bool(is_parallel(graph.dependences, axis)))
 
 
 def _without_fixed_dims(update: Update) -> Update:

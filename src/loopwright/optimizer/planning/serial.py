@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import permutations
 
 from loopwright.analysis.linear import number, variable
+from loopwright.optimizer import costs
 from loopwright.optimizer.planning.axes import align, dim_of, is_forward, is_parallel
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Node, Update
+
+LONGEST_APART = 256  # elements, for each lane, of a temporary that goes from one loop to another
 
 
 def _moments(graph: Graph, position: int) -> Axis:
@@ -54,9 +58,23 @@ def peel(cx: Context, graph: Graph, inner: Callable[[Graph], list[Node]]) -> lis
     return [nest]
 
 
+def loop_groups(graph: Graph, parallel: Collection[str] = ()) -> list[list[Update]]:
+    """As few updates in each as the dependences allow, and as keep a long temporary of a sequential loop short."""
+    ties = [
+        tie
+        for writer, reader in permutations(graph.updates, 2)
+        for target in writer.targets
+        if target.array.is_scratch and not target.array.shape and target in reader.reads
+        if costs.instances(writer, target.variables.intersection(writer.dims, reader.dims).difference(parallel))
+        > LONGEST_APART
+        for tie in ((writer, reader), (reader, writer))
+    ]
+    return graph.components(ties)
+
+
 def in_order(cx: Context, graph: Graph) -> list[Node]:
-    """Plain loops in the original order, each with as few updates as the dependences allow."""
-    return [node for group in graph.components() for node in peel(cx, graph.part(group), lambda g: in_order(cx, g))]
+    """Plain loops in the original order."""
+    return [node for group in loop_groups(graph) for node in peel(cx, graph.part(group), lambda g: in_order(cx, g))]
 
 
 def in_fused_order(cx: Context, graph: Graph) -> list[Node]:

@@ -18,6 +18,7 @@ from loopwright.optimizer.program import (
     Allocation,
     Nest,
     Node,
+    Plan,
     Unbounded,
     Update,
     nests_in,
@@ -48,18 +49,17 @@ def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocat
     return outermost
 
 
-def require_modest(updates: Sequence[Update], body: Sequence[Node], outermost: Sequence[Allocation]) -> None:
-    """Refuse a plan whose scratch would be too large at the likely sizes. The real ones are tested at run time."""
+def is_modest(updates: Sequence[Update], plan: Plan) -> bool:
+    """Whether a plan's scratch is small enough at the likely sizes. The real ones are tested at run time."""
     hints = tuple(dict.fromkeys(hint for update in updates for hint in update.hints))
 
     def likely(options: Sequence[Linear]) -> int:
         return max(value_range(hints, size)[1] or (costs.UNKNOWN_EXTENT if size.terms else 1) for size in options)
 
-    allocations = [*outermost, *(allocation for nest in nests_in(body) for allocation in nest.scratch)]
+    allocations = [*plan.scratch, *(allocation for nest in nests_in(plan.body) for allocation in nest.scratch)]
     added = sum(prod(map(likely, a.sizes)) * byte_size(a.array.element) for a in allocations if not a.array.shape)
     own = sum(size for array, size in costs.footprints(updates).items() if array.shape)
-    if added > max(SCRATCH_SHARE * own, SCRATCH_FLOOR):
-        raise Unbounded("would need too much scratch memory")
+    return added <= max(SCRATCH_SHARE * own, SCRATCH_FLOOR)
 
 
 def _uses(body: Sequence[Node], loops: tuple[Nest, ...], positions: tuple[int, ...]) -> Iterator[Use]:

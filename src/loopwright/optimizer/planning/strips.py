@@ -17,7 +17,7 @@ from loopwright.optimizer.planning.frames import Frame
 from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.layouts import with_lanes_last
 from loopwright.optimizer.planning.prefetching import fetch_ahead
-from loopwright.optimizer.planning.serial import in_order
+from loopwright.optimizer.planning.serial import in_order, loop_groups
 from loopwright.optimizer.planning.shapes import (
     PIECE_STEPS,
     STRIP_ROWS,
@@ -119,10 +119,16 @@ def _unroll_for_transposes(lane: Nest) -> None:
     for nest in nests_in(lane.body) if lane.lanes else ():
         if len(nest.body) == 1 and isinstance(update := nest.body[0], Update):
             far = [read for read in update.reads if stride(read, lane.counter) is Stride.LONG]
-            nest.width = lane.lanes if any(costs.is_contiguous(read, nest.counter) for read in far) else 1
+            if (
+                any(costs.is_contiguous(read, nest.counter) for read in far)
+                and nest.trips >= costs.NARROWEST_TRANSPOSED
+            ):
+                nest.width = min(lane.lanes, 1 << nest.trips.bit_length() - 1)
 
 
 def _transposes_in_registers(graph: Graph, update: Update, access: Element, inner: Sequence[str]) -> bool:
     """Whether the access only reads, each element once and along the rows, in a loop that has no other update."""
-    alone = [update] in graph.components() and all(target.array is not access.array for target in update.targets)
+    alone = [update] in loop_groups(graph, {*update.dims} - {*inner}) and all(
+        target.array is not access.array for target in update.targets
+    )
     return alone and access.variables.issuperset(inner) and costs.is_contiguous(access, inner[-1])
