@@ -183,14 +183,14 @@ def lane_count(updates: Iterable[Update], machine: Machine) -> int:
     return machine.vector_bytes // widest
 
 
-def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] = ()) -> float:
-    """The cost of one instance when `dim` runs across the lanes. `private` arrays can have any layout."""
+def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] = (), contracts: bool = False) -> float:
+    """The cost of one instance when `dim` runs across the lanes. 
+
+    `private` arrays can have any layout. A kernel that `contracts` moves its results lane by lane.
+    """
     total = float(sum(map(operation_cost, update.operations)))
     if any(map(_divides_slowly, update.operations)):
         total += 16 * lanes  # there is no vector division of integers
-    narrowest = min(lanes, NARROWEST_TRANSPOSED)
-    # The results of a contraction, in which the lanes of some operand are used again, are moved lane by lane.
-    is_reused = any(dim in a.variables and not a.variables >= update.targets[0].variables for a in update.reads)
     for element in update.accesses:
         kind = Stride.UNIT if element.array in private else stride(element, dim)
         reuse = instances(update, (other for other in update.dims if other not in element.variables))
@@ -202,8 +202,9 @@ def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] =
         elif kind is Stride.IRREGULAR:
             total += LANE_BY_LANE_COST * lanes * (1 + writes)
         else:
+            narrowest = lanes if writes else min(lanes, NARROWEST_TRANSPOSED)
             movable = any(is_contiguous(element, other) and extent(update, other) >= narrowest for other in update.dims)
-            movable = movable and not (writes and reuse > 1 and is_reused)
+            movable = movable and not (writes and contracts)
             move = TRANSPOSED_COST if movable else LANE_BY_LANE_COST * lanes
             move *= 1 if movable or extent(update, dim) >= 4 * lanes else 3  # mostly at an edge, lanes are clamped
             total += 1 + writes + move * (1 + writes) / reuse

@@ -84,7 +84,8 @@ class _Loop:
             masks = self.masks(update)
             simple = masks is not None and all(c[self.scope.lane] for c in masks) and target.variables >= {*blocks}
             same = all(other.constraints == update.constraints for other in readers)
-            if masks is not None and simple and same and readers and not any(index.floors for index in target.affine):
+            stepwise = not any(floor.numerator.uses([counter, *blocks]) for i in target.affine for floor in i.floors)
+            if masks is not None and simple and same and readers and stepwise:
                 yield previous, target, masks
 
     def invariants(self) -> Iterator[tuple[Element, tuple[Linear, ...]]]:

@@ -28,7 +28,8 @@ from loopwright.optimizer.planning.threads import assign_threads
 from loopwright.optimizer.planning.wavefronts import vectorize_wavefront
 from loopwright.optimizer.program import Node, Plan, Unbounded, Update
 
-_ROWS_KEPT_TOGETHER = (0, 64, 16, 1)  # of the outermost loops, in each attempt; 0 is any number
+# The iterations of the outermost loops that stay together (0 is any number), and the part of the cache that is used.
+_ATTEMPTS = ((0, 1), (32, 1), (1, 1), (1, 16))
 _STRATEGIES = (
     block_in_place,
     tile_time,
@@ -42,18 +43,18 @@ _STRATEGIES = (
 
 
 def make_plan(updates: list[Update], kept: Sequence[Array], machine: Machine, remarks: Remarks) -> Plan:
-    """The first plan whose scratch is modest. Each attempt keeps more of the original order, and assumes less cache."""
+    """The first plan whose scratch is modest. Each attempt keeps more of the original order."""
     scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
     graph = Graph(updates, scratch - set(kept), machine.threads)
-    for attempt, rows in enumerate(_ROWS_KEPT_TOGETHER):
+    for rows, part in _ATTEMPTS:
         decisions = Remarks()
         decisions.category = remarks.category
-        smaller = replace(machine, l2=max(machine.l2 >> 2 * attempt, machine.l1))
+        smaller = replace(machine, l2=machine.l2 // part)
         cx = Context(smaller, _plan, sum(map(costs.weight, updates)), decisions)
         body = hoist_packing(_plan_in_strips(cx, graph, rows) if rows else _plan(cx, graph)) if updates else []
         assign_threads(body, machine.threads, decisions)
         plan = Plan(body, [], machine.threads)
-        plan.scratch = place_scratch(body, kept) if plan.gains else []
+        plan.scratch = place_scratch(body, kept, machine.l1) if plan.gains else []
         if is_modest(updates, plan):
             remarks += decisions
             return plan

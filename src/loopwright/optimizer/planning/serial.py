@@ -12,7 +12,7 @@ from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Node, Update
 
-LONGEST_APART = 256  # elements, for each lane, of a temporary that goes from one loop to another
+LONGEST_APART = 128  # elements, for each lane, of a temporary that goes from one loop to another
 
 
 def _moments(graph: Graph, position: int) -> Axis:
@@ -64,7 +64,7 @@ def loop_groups(graph: Graph, parallel: Collection[str] = ()) -> list[list[Updat
         tie
         for writer, reader in permutations(graph.updates, 2)
         for target in writer.targets
-        if target.array.is_scratch and not target.array.shape and target in reader.reads
+        if target.array.is_scratch and not target.array.shape and any(read.array is target.array for read in reader.reads)
         if costs.instances(writer, target.variables.intersection(writer.dims, reader.dims).difference(parallel))
         > LONGEST_APART
         for tie in ((writer, reader), (reader, writer))

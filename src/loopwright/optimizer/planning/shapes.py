@@ -45,10 +45,13 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
     shares = {update: costs.runs(update) / costs.runs(heavy) for update in graph.updates}
     scalar = sum(costs.scalar_cost(update) * share for update, share in shares.items())
 
-    def cost_of(update: Update, dim: str | None) -> float:
-        return costs.lane_cost(update, dim, lanes, graph.local) if dim else costs.scalar_cost(update)
+    def cost_of(update: Update, lane: str) -> float:
+        streamed = (read for read in heavy.reads if lane in read.variables and read not in heavy.targets)
+        contracts = len(axes) < len(heavy.dims) and any(not read.variables >= axes.keys() for read in streamed)
+        dim = dim_of(update, axes[lane][update])
+        return costs.lane_cost(update, dim, lanes, graph.local, contracts) if dim else costs.scalar_cost(update)
 
-    options = {dim: sum(cost_of(u, dim_of(u, axes[dim][u])) * shares[u] for u in shares) for dim in reversed(axes)}
+    options = {dim: sum(cost_of(update, dim) * shares[update] for update in shares) for dim in reversed(axes)}
     if (
         len(graph.updates) == 1
         and heavy.combiner

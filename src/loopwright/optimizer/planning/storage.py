@@ -12,6 +12,7 @@ from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
+from loopwright.optimizer.planning.folding import folded, rows_in_use
 from loopwright.optimizer.program import (
     SCRATCH_FLOOR,
     SCRATCH_SHARE,
@@ -23,6 +24,7 @@ from loopwright.optimizer.program import (
     Update,
     nests_in,
     reads_only_own_writes,
+    updates_in,
 )
 
 _PLACE = "place"
@@ -33,31 +35,55 @@ Subscript = tuple[tuple[Linear, ...], Linear, tuple[str, ...]]
 """The constraints of an access, one of its subscripts, and the counters that move while the array lives."""
 
 
-def place_scratch(body: Sequence[Node], kept: Collection[Array]) -> list[Allocation]:
-    """Give the loops their allocations, and return those that no loop holds."""
-    uses: dict[Array, list[Use]] = {}
-    for use in _uses(body, (), ()):
-        for array in dict.fromkeys(access.array for access in use[2].accesses if access.array.is_scratch):
-            uses.setdefault(array, []).append(use)
+def place_scratch(body: Sequence[Node], kept: Collection[Array], largest: int) -> list[Allocation]:
+    """Give the loops their allocations, and return those that no loop holds. One over `largest` bytes may be folded."""
     outermost: list[Allocation] = []
-    for array, users in uses.items():
+    arrays = (access.array for update in updates_in(body) for access in update.accesses if access.array.is_scratch)
+    for array in dict.fromkeys(arrays):
+        users = _users(body, array)
         shared = [nests[0] for nests in zip(*(loops for loops, _, _ in users)) if len(set(nests)) == 1]
-        while shared and (array in kept or not _lives_within(users, array, len(shared))):
+        while shared and (array in kept or not reads_only_own_writes(_statements(users, len(shared)), array)):
             shared.pop()
         allocation = _allocation(array, users, shared)
+        if _likely_bytes(allocation, users[0][2].hints) > largest and _fold(users, array, len(shared)):
+            allocation = _allocation(array, _users(body, array), shared)
         (shared[-1].scratch if shared else outermost).append(allocation)
     return outermost
+
+
+def _users(body: Sequence[Node], array: Array) -> list[Use]:
+    return [use for use in _uses(body, (), ()) if any(access.array is array for access in use[2].accesses)]
+
+
+def _fold(users: Sequence[Use], array: Array, depth: int) -> bool:
+    """Only where the loops inside the `depth` outer ones run one iteration at a time, as their model says."""
+    inner = [nest for loops, _, _ in users for nest in loops[depth:]]
+    accesses = [access for _, _, update in users for access in update.accesses if access.array is array]
+    if any(nest.width > 1 or nest.chunks for nest in inner) or any(access.guard for access in accesses):
+        return False
+    wide = [nest.counter for nest in users[0][0][:depth] if nest.width > 1]
+    for position in range(len(accesses[0].subscripts) - 1):
+        names = {name for access in accesses for name in access.subscripts[position].variables}
+        moves = not names.isdisjoint(nest.counter for nest in inner) and names.isdisjoint(wide)
+        if moves and all(loops for loops, _, _ in users) and (rows := rows_in_use(_statements(users, depth), array, position)):
+            for loops, positions, update in users:
+                loops[-1].body[positions[-1]] = folded(update, array, position, rows)
+            return True
+    return False
+
+
+def _likely_bytes(allocation: Allocation, hints: tuple[Linear, ...]) -> int:
+    def likely(size: Linear) -> int:
+        return (value_range(hints, size)[1] or costs.UNKNOWN_EXTENT) if size.terms else size.constant
+
+    return prod(max(map(likely, options)) for options in allocation.sizes) * byte_size(allocation.array.element)
 
 
 def is_modest(updates: Sequence[Update], plan: Plan) -> bool:
     """Whether a plan's scratch is small enough at the likely sizes. The real ones are tested at run time."""
     hints = tuple(dict.fromkeys(hint for update in updates for hint in update.hints))
-
-    def likely(options: Sequence[Linear]) -> int:
-        return max(value_range(hints, size)[1] or (costs.UNKNOWN_EXTENT if size.terms else 1) for size in options)
-
     allocations = [*plan.scratch, *(allocation for nest in nests_in(plan.body) for allocation in nest.scratch)]
-    added = sum(prod(map(likely, a.sizes)) * byte_size(a.array.element) for a in allocations if not a.array.shape)
+    added = sum(_likely_bytes(allocation, hints) for allocation in allocations if not allocation.array.shape)
     own = sum(size for array, size in costs.footprints(updates).items() if array.shape)
     return added <= max(SCRATCH_SHARE * own, SCRATCH_FLOOR)
 
@@ -70,13 +96,14 @@ def _uses(body: Sequence[Node], loops: tuple[Nest, ...], positions: tuple[int, .
             yield loops, (*positions, position), node
 
 
-def _lives_within(users: Sequence[Use], array: Array, depth: int) -> bool:
+def _statements(users: Sequence[Use], depth: int) -> list[Statement]:
+    """The updates in the order of the plan, in one iteration of the `depth` outer loops."""
     statements = []
     for loops, positions, update in users:
         counters = [nest.counter for nest in loops[depth:]]
         time = [part for pair in zip(map(number, positions[depth:]), map(variable, counters)) for part in pair]
         statements.append(Statement(counters, update.constraints, [*time, number(positions[-1])], update.references))
-    return reads_only_own_writes(statements, array)
+    return statements
 
 
 def _allocation(array: Array, users: Sequence[Use], outer: Sequence[Nest]) -> Allocation:
