@@ -169,22 +169,33 @@ def is_storable(type: Type) -> bool:
     return is_lane_type(type) and bit_width(type) in (8, 16, 32, 64)
 
 
-def lane_count(updates: Iterable[Update], machine: Machine) -> int:
-    """The lanes in a vector of the updates' widest data; 1 if they cannot be widened."""
-    widest = 1
+def _fits_a_lane(expr: Expr) -> bool:
+    return is_storable(expr.type) if isinstance(expr, Element) else is_lane_type(expr.type)
+
+
+def without_lanes(updates: Iterable[Update]) -> Expr | None:
+    """An expression that changes from one iteration to the next, and has no vector form."""
     for update in updates:
         for expr in nodes([*update.inputs, *update.targets]):
-            fits = is_storable(expr.type) if isinstance(expr, Element) else is_lane_type(expr.type)
             widens = not isinstance(expr, Apply) or not expr.operands or expr.kind.traits & Traits.ELEMENTWISE
-            if not (fits and widens and bit_width(expr.type) <= 64) and not expr.variables.isdisjoint(update.dims):
-                return 1
-            if fits and (expr.type is not INDEX or isinstance(expr, Element)) and expr.variables:
-                widest = max(widest, byte_size(expr.type))
-    return machine.vector_bytes // widest
+            if not (
+                (_fits_a_lane(expr) and widens and bit_width(expr.type) <= 64) or expr.variables.isdisjoint(update.dims)
+            ):
+                return expr
+    return None
+
+
+def lane_count(updates: Collection[Update], machine: Machine) -> int:
+    """The lanes in a vector of the updates' widest data; 1 if they cannot be widened."""
+    if without_lanes(updates):
+        return 1
+    varying = (expr for update in updates for expr in nodes([*update.inputs, *update.targets]) if expr.variables)
+    data = (e for e in varying if _fits_a_lane(e) and (e.type is not INDEX or isinstance(e, Element)))
+    return machine.vector_bytes // max((byte_size(expr.type) for expr in data), default=1)
 
 
 def lane_cost(update: Update, dim: str, lanes: int, private: Collection[Array] = (), contracts: bool = False) -> float:
-    """The cost of one instance when `dim` runs across the lanes. 
+    """The cost of one instance when `dim` runs across the lanes.
 
     `private` arrays can have any layout. A kernel that `contracts` moves its results lane by lane.
     """

@@ -31,8 +31,13 @@ class Array:
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
     sizes: tuple[Linear, ...] = ()  # if the memref is flat and is indexed by rows: their number, and their sizes
     hazards: tuple[Hazard, ...] = ()  # where some subscript would then leave its row
-    sites: dict[bool, Op] = field(default_factory=dict)  # its first store (True) and its first load, for remarks
+    sites: list[tuple[Op, bool]] = field(default_factory=list)  # its accesses and whether they store, for remarks
     shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
+
+    def site(self, writes: bool, nest: Op | None = None) -> Op:
+        """The first store or load, within a loop nest if one is given."""
+        found = (op for op, stores in self.sites if stores == writes and (nest is None or nest.contains(op)))
+        return next(found, self.origin)
 
     @property
     def is_scratch(self) -> bool:

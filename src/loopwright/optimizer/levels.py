@@ -9,7 +9,7 @@ from loopwright.dialects import func
 from loopwright.ir.core import Op
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer.machine import Machine
-from loopwright.optimizer.normalize import allow_fast_math, hoist_invariants, inline_into_loops, remove_dead_code
+from loopwright.optimizer.normalize import allow_fast_math, hoist_pure_ops, inline_into_loops, remove_dead_code
 from loopwright.transforms.simplify.cse import eliminate_common
 
 
@@ -23,7 +23,7 @@ def optimize(module: Op, level: int, machine: Machine, fast_math: bool, remarks:
     inline_into_loops(module)
     oracle = Oracle()
     for function in module.find(func.Func):
-        hoist_invariants(function, oracle.memory)
+        hoist_pure_ops(function, oracle)
         eliminate_common(function)
         if level >= 2:
             from loopwright.optimizer.regions import optimize_loops

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from itertools import islice
 
+from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.dialects import func
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.core import Op
-from loopwright.ir.effects import is_dead, is_pure
+from loopwright.ir.effects import is_dead
 from loopwright.ir.interfaces import Access, Loop
+from loopwright.ir.remarks import Remarks
 from loopwright.optimizer.aliasing import are_separate
+from loopwright.transforms.loops.hoist import hoist_invariants, inside_out
 
 FARTHEST_TWIN = 32  # ops
 DEEPEST_INLINING = 4
@@ -47,16 +50,18 @@ def inline_into_loops(module: Op) -> None:
             return
 
 
-def hoist_invariants(function: Op, memory: Memory) -> None:
+def hoist_pure_ops(function: Op, oracle: Oracle) -> None:
     """Move out of each loop its invariant pure ops, and reuse an index that was loaded just before the loop."""
-    for loop in function.walk_post():
-        for op in loop.body.without_terminator() if isinstance(loop, Loop) else ():
-            if op.regions or any(operand.block is op.block for operand in op.operands):
-                continue
-            if is_pure(op):
-                op.move_before(loop)
-            elif twin := _loaded_before(op, loop, memory):
-                op.results[0].replace_uses(twin.results[0])
+    for loop in inside_out(function, lambda op: isinstance(op, Loop), Remarks()):
+        assert isinstance(loop, Loop)
+        twins = True
+        while twins:  # the oracle takes arguments to be separate, so nothing that touches memory may move
+            hoist_invariants(loop, oracle, Remarks(), policy=lambda op: "it touches memory")
+            twins = False
+            for load in loop.body:
+                if twin := _loaded_before(load, loop, oracle.memory):
+                    load.results[0].replace_uses(twin.results[0])
+                    twins = True
 
 
 def _loaded_before(load: Op, loop: Op, memory: Memory) -> Op | None:

@@ -141,9 +141,12 @@ class Update(Statement):
 
 def reference(element: Element, writes: bool) -> Reference:
     certain = element.guard is None and element.affine is not None
-    return Reference(
-        element.array, element.linear, writes, element.array.sites.get(writes, element.array.origin), certain
-    )
+    return Reference(element.array, element.linear, writes, element.array.site(writes), certain)
+
+
+def origins(updates: Iterable[Update]) -> dict[Op, Update]:
+    """The loop nests that some updates come from, each with one of them."""
+    return {update.origin: update for update in updates}
 
 
 def source_of(update: Update) -> dict[str, str]:

@@ -33,6 +33,7 @@ from loopwright.optimizer.opaque import parallelize_opaque
 from loopwright.optimizer.planning.planner import make_plan
 from loopwright.optimizer.program import Node, Unbounded, Update, paths
 from loopwright.optimizer.replacement import replace_run
+from loopwright.transforms.loops import hoist
 
 REGION_STEPS = 40_000_000  # isl operations for one run of ops: a few seconds' work
 TALLEST = 24  # levels of regions in one op
@@ -40,9 +41,7 @@ LONGEST_RUN = 24  # loop nests
 
 
 def optimize_loops(function: func.Func, machine: Machine, oracle: Oracle, remarks: Remarks) -> None:
-    heights: dict[Op | None, int] = {}
-    for op in (op for op in function.walk_post() if op.regions):
-        heights[op.parent_op] = max(heights.get(op.parent_op, 0), heights.setdefault(op, 0) + 1)
+    heights = hoist.heights(function)
     blocks = list(function.body.blocks)
     while blocks:
         block = blocks.pop()
@@ -64,7 +63,7 @@ def optimize_loops(function: func.Func, machine: Machine, oracle: Oracle, remark
                 blocks += [block for region in loop.regions for block in region.blocks]
 
 
-def _runs(block: Block, heights: Mapping[Op | None, int]) -> list[list[Op]]:
+def _runs(block: Block, heights: Mapping[Op, int]) -> list[list[Op]]:
     """A block's ops in runs of a bounded length. One that holds too many levels of regions is in none."""
     runs: list[list[Op]] = [[]]
     nests = 0

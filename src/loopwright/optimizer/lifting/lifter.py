@@ -226,7 +226,7 @@ class Lifter:
         array = self._array(buffer, op)
         if array.is_scratch and None in linear:
             raise Unsupported(array.origin, "is a local buffer with subscripts that are not affine")
-        array.sites.setdefault(op.name in _STORES, op)
+        array.sites.append((op, op.name in _STORES))
         subscripts: list[Expr | Linear] = [*self._prefixes.get(array, ())]
         map, operands = op.subscripts()
         for position, index in enumerate(linear):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from math import ceil
 
 from loopwright.analysis.linear import within
@@ -11,7 +12,7 @@ from loopwright.optimizer import costs
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.planning.axes import axis_extent, dim_of, tile_start
 from loopwright.optimizer.planning.graph import Axis, Graph
-from loopwright.optimizer.program import Nest, Node
+from loopwright.optimizer.program import Nest, Node, origins, source_of
 
 
 class Context:
@@ -32,6 +33,19 @@ class Context:
     def matters(self, graph: Graph) -> bool:
         """Whether a graph is enough of all the work to be worth more code, or a remark."""
         return costs.weight(graph.heavy) * graph.repeats >= self.total / 50
+
+    def report(self, name: str, graph: Graph, reason: str, **figures: object) -> None:
+        """Record what was done, at each loop nest that has a part in it."""
+        for origin in origins(graph.updates):
+            self.remarks.passed(name, origin, reason, **figures)
+
+    def report_fusion(self, graph: Graph, reason: str, **figures: object) -> None:
+        """Record it at each loop nest but the first, with the place of the one before."""
+        nests = list(origins(graph.updates).values())
+        for earlier, update in pairwise(nests):
+            self.remarks.passed("fuse", update.origin, reason, **figures, **source_of(earlier))
+        if len(nests) == 1:
+            self.remarks.passed("fuse", nests[0].origin, reason, **figures)
 
     def name(self) -> str:
         self.counters.append(f"c{len(self.counters)}")

@@ -72,7 +72,11 @@ def _cache_tiles(frame: Frame, operands: Sequence[Element], panel: int) -> list[
     panel_bytes = panel * sum(byte_size(read.type) for read in operands) * ceil(depth / pieces)
     unknown = costs.static_extents(heavy)[shape.lane] is None  # there may be one tile only, so threads share the rows
     columns = frame.tiles(shape.lane, panel * _panels_per_tile(frame, panel, panel_bytes), serial=unknown)
-    return [*columns, *frame.tiles(step, ceil(costs.extent(heavy, step) / pieces) if pieces > 1 else 0)]
+    steps = frame.tiles(step, ceil(costs.extent(heavy, step) / pieces) if pieces > 1 else 0)
+    if columns or steps:
+        sizes = {"columns": costs.extent(frame.heavy, shape.lane), "steps": costs.extent(frame.heavy, step)}
+        frame.cx.remarks.passed("tile", heavy.origin, "so that an operand stays in the second cache", **sizes)
+    return [*columns, *steps]
 
 
 def _panels_per_tile(frame: Frame, panel: int, panel_bytes: int) -> int:

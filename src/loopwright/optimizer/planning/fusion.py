@@ -206,8 +206,6 @@ def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
     """Nothing, if one tile would hold it all."""
     size = _tile_size(cx, graph, group.units, group.axis) if group.axis else 0
     if group.axis and (size < axis_extent(group.axis) or _unbounded(graph)):
-        cx.remarks.passed(
-            "fuse", graph.heavy.origin, "its data is used again while in the cache", nests=len(group.units), tile=size
-        )
+        cx.report_fusion(graph, "its data is used again while in the cache", nests=len(group.units), tile=size)
         return cx.planned_loop(graph, group.axis, size, independent=bool(is_parallel(graph.dependences, group.axis)))
     return []

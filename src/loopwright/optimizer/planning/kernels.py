@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import ceil
 
+from loopwright.analysis.polyhedral import Reference
+from loopwright.ir.core import Op
 from loopwright.optimizer import costs
+from loopwright.optimizer.expressions import Apply, Array
 from loopwright.optimizer.planning.axes import align, axis_extent, is_parallel
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.contractions import contraction
@@ -14,7 +18,7 @@ from loopwright.optimizer.planning.serial import in_order, outermost
 from loopwright.optimizer.planning.shapes import Shape, choose_shape, copies, is_contraction
 from loopwright.optimizer.planning.streams import elementwise, row_by_row, streams_rows
 from loopwright.optimizer.planning.strips import strip_by_strip
-from loopwright.optimizer.program import Node
+from loopwright.optimizer.program import Node, origins
 
 
 def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
@@ -49,17 +53,25 @@ def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
 def _explain(cx: Context, graph: Graph, frame: Frame) -> None:
     origin, lanes = graph.heavy.origin, frame.shape.lanes
     if lanes > 1:
-        cx.remarks.passed("vectorize", origin, frame.description, lanes=lanes, **frame.figures)
-    elif costs.lane_count(graph.updates, cx.machine) == 1:
-        cx.remarks.missed("vectorize", origin, "its types or operations have no vector form")
+        cx.report("vectorize", graph, frame.description, lanes=lanes, **frame.figures)
+        if len(origins(graph.updates)) > 1:
+            cx.report_fusion(graph, "they share their parallel loops")
+    elif scalar := costs.without_lanes(graph.updates):
+        what = f"{scalar.kind.name} on {scalar.type}" if isinstance(scalar, Apply) else scalar.type
+        cx.remarks.missed("vectorize", origin, f"{what} has no vector form")
     elif cx.matters(graph):
         cx.remarks.missed("vectorize", origin, "its accesses are too scattered for vectors to pay")
 
 
 def _explain_scalar(cx: Context, graph: Graph) -> None:
-    axis = outermost(graph)
-    if axis and len(graph.heavy.dims) == 1 and not (verdict := is_parallel(graph.dependences, axis)):
+    axis, nest = outermost(graph), graph.heavy.origin
+    found = [replace(d, first=_at_site(d.first, nest), second=_at_site(d.second, nest)) for d in graph.dependences]
+    if axis and len(graph.heavy.dims) == 1 and not (verdict := is_parallel(found, axis)):
         cx.remarks.missed("vectorize", graph.heavy.origin, verdict)
+
+
+def _at_site(touch: Reference, nest: Op) -> Reference:
+    return replace(touch, op=touch.buffer.site(touch.writes, nest)) if isinstance(touch.buffer, Array) else touch
 
 
 def _better_inside(cx: Context, graph: Graph, shape: Shape) -> bool:

@@ -84,7 +84,5 @@ def _tiles(cx: Context, graph: Graph, units: Sequence[list[Update]]) -> list[Nod
     tile = graph.mapped(in_tile, threads=1)
     by_original = dict(zip(graph.updates, tile.updates))
     nest.body = [node for unit in units for node in cx.plan(tile.part([by_original[update] for update in unit]))]
-    cx.remarks.passed(
-        "fuse", last.origin, "temporaries are computed tile by tile", nests=len(units), tile=size, halo=halo
-    )
+    cx.report_fusion(graph, "temporaries are computed tile by tile", nests=len(units), tile=size, halo=halo)
     return [nest]

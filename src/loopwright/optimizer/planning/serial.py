@@ -64,7 +64,9 @@ def loop_groups(graph: Graph, parallel: Collection[str] = ()) -> list[list[Updat
         tie
         for writer, reader in permutations(graph.updates, 2)
         for target in writer.targets
-        if target.array.is_scratch and not target.array.shape and any(read.array is target.array for read in reader.reads)
+        if target.array.is_scratch
+        and not target.array.shape
+        and any(read.array is target.array for read in reader.reads)
         if costs.instances(writer, target.variables.intersection(writer.dims, reader.dims).difference(parallel))
         > LONGEST_APART
         for tie in ((writer, reader), (reader, writer))

@@ -117,7 +117,8 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
         tiling.pipeline(time, steps, skews.pop(0)[0], extents.pop(0), sizes.pop(0))
     for (axis, _), extent, size in zip(skews, extents, sizes) if outgrows else ():
         tiling.tile(axis, extent, size)
-    cx.remarks.passed("tile", heavy.origin, "skewed, so that several steps share the cache", steps=steps)
+    figures = {"tile": "x".join(map(str, sizes))} if outgrows and sizes else {}
+    cx.report("tile", graph, "skewed, so that several steps share the cache", steps=steps, **figures)
     tile = graph.mapped(lambda u: u.where(*tiling.limits[u]), threads=1, trips=prod(n.trips for n in tiling.nests))
     return stack(tiling.nests, cx.planned_loop(tile, dict(zip(tile.updates, map(time.__getitem__, graph.updates)))))
 

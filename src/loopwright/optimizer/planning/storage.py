@@ -65,7 +65,11 @@ def _fold(users: Sequence[Use], array: Array, depth: int) -> bool:
     for position in range(len(accesses[0].subscripts) - 1):
         names = {name for access in accesses for name in access.subscripts[position].variables}
         moves = not names.isdisjoint(nest.counter for nest in inner) and names.isdisjoint(wide)
-        if moves and all(loops for loops, _, _ in users) and (rows := rows_in_use(_statements(users, depth), array, position)):
+        if (
+            moves
+            and all(loops for loops, _, _ in users)
+            and (rows := rows_in_use(_statements(users, depth), array, position))
+        ):
             for loops, positions, update in users:
                 loops[-1].body[positions[-1]] = folded(update, array, position, rows)
             return True

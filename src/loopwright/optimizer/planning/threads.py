@@ -7,7 +7,7 @@ from math import ceil
 
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import costs
-from loopwright.optimizer.program import Nest, Node, updates_in
+from loopwright.optimizer.program import Nest, Node, origins, updates_in
 
 LEAST_WORK = 4 * costs.SLOTS_PER_MICROSECOND  # in one thread's piece; a fork and join take about a microsecond
 LEAST_TOTAL_WORK = 10 * costs.SLOTS_PER_MICROSECOND  # waking a sleeping thread takes longer
@@ -26,7 +26,8 @@ def assign_threads(body: Sequence[Node], threads: int, remarks: Remarks) -> None
     elif threads > 1:
         for node in body:
             for nest in _choose(node, threads, True):
-                remarks.passed("parallelize", next(updates_in([nest])).origin, threads=threads)
+                for origin in origins(updates_in([nest])):
+                    remarks.passed("parallelize", origin, threads=threads)
 
 
 def _choose(node: Node, threads: int, once: bool) -> list[Nest]:

@@ -35,12 +35,19 @@ Policy = Callable[[Op], str | None]
 """Why an invariant op with effects should stay although it might move; None if it should not."""
 
 
+def heights(root: Op) -> dict[Op, int]:
+    """The ops that have regions, inner ones first, each with the number of levels of such ops inside it."""
+    found: dict[Op, int] = {}
+    below: dict[Op | None, int] = {}
+    for op in (op for op in root.walk_post() if op.regions):
+        found[op] = below.pop(op, 0)
+        below[op.parent_op] = max(below.get(op.parent_op, 0), found[op] + 1)
+    return found
+
+
 def inside_out(root: Op, is_loop: Callable[[Op], bool], remarks: Remarks) -> Iterator[Op]:
     """The loops to hoist from, inner ones first."""
-    heights: dict[Op | None, int] = {}
-    for op in [op for op in root.walk_post() if op.regions]:
-        height = heights.pop(op, 0)
-        heights[op.parent_op] = max(heights.get(op.parent_op, 0), height + 1)
+    for op, height in heights(root).items():
         if height < DEEPEST_NEST and is_loop(op):
             yield op
         elif height == DEEPEST_NEST:
