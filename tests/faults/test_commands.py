@@ -148,3 +148,10 @@ sys.exit(main())"""
 
     assert done.stdout.split() == ["loopwright", "loopwright.tools", entry]
     assert (done.stderr, done.returncode) == ("interrupted\n", 130)
+
+
+def test_ctrl_c_in_a_finalizer_is_not_lost():
+    plugin = "import time\nclass Struck:\n  def __del__(self): raise KeyboardInterrupt\nStruck()\ntime.sleep(50)"
+    Path("plugin.py").write_text(plugin)
+
+    assert finish(start("run small.mlir --load-plugin plugin.py")) == ("interrupted\n", 130)

@@ -1,6 +1,8 @@
-"""The commands. Their entry points import all else inside a handler for Ctrl-C, so that an early one is handled too."""
+"""The commands. Their entry points import all else inside `interruptible`, so that an early Ctrl-C is handled too."""
 
+import _thread
 import gc
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -19,7 +21,24 @@ def as_process(command: "Callable[[list[str]], int]") -> int:
     return status
 
 
-def interrupted() -> int:
-    """Say that Ctrl-C ended the command, and give its exit status."""
-    print("interrupted", file=sys.stderr)
-    return INTERRUPTED
+def interruptible(command: "Callable[[], int]") -> int:
+    """The exit status of a command, which Ctrl-C ends with one line."""
+    former_hook = sys.unraisablehook
+
+    def repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops a Ctrl-C that lands in a finalizer. Sent from this thread, the next would be dropped too."""
+        if lost.exc_type is KeyboardInterrupt:
+            import signal
+
+            _thread.start_new_thread(os.kill, (os.getpid(), signal.SIGINT))
+        else:
+            former_hook(lost)
+
+    sys.unraisablehook = repeat_interrupt
+    try:
+        return command()
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        sys.unraisablehook = former_hook

@@ -2,18 +2,19 @@
 
 import sys
 
-from loopwright.tools import as_process, interrupted
+from loopwright.tools import as_process, interruptible
 
 
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         return as_process(main)
-    try:
+
+    def command() -> int:
         from loopwright.tools.dispatch import dispatch
 
         return dispatch(arguments)
-    except KeyboardInterrupt:
-        return interrupted()
+
+    return interruptible(command)
 
 
 if __name__ == "__main__":
