@@ -9,14 +9,14 @@ from pathlib import Path
 from fuzz.campaign import Tally, run_here, run_isolated
 from fuzz.trials import TRIALS
 
-BATCH = {"passes": 1000, "native": 100}
+BATCH = {"passes": 1000, "native": 100, "parser": 1000}
 
 
 def save(folder, mode, failure):
     trial, path = TRIALS[mode](failure.seed), folder / f"{mode}-{failure.seed}.mlir"
     folder.mkdir(parents=True, exist_ok=True)
     notes = "".join(f"// {line}\n" for line in [trial.settings, *failure.cause.splitlines()])
-    path.write_text(notes + trial.program.text)
+    path.write_text(notes + trial.program.text, errors="surrogateescape")
     print(f"{path}: {trial.program.kind}: {failure.cause.splitlines()[0]}", flush=True)
 
 

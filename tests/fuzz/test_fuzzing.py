@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from fuzz.campaign import run_here, run_isolated
-from fuzz.trials import NativeTrial, PassTrial
+from fuzz.trials import NativeTrial, ParserTrial, PassTrial
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.verdicts import Legal
@@ -23,6 +23,13 @@ def test_optimized_programs_agree_with_their_originals(trial, count, fewest_tran
     assert not tally.failures, "seed {}: {}".format(*tally.failures[0])
     assert tally.events["compared"] >= 0.9 * count
     assert sum(not event.startswith(("compared", "skipped")) for event in tally.events) >= fewest_transforms
+
+
+def test_damaged_programs_are_refused_at_a_place_or_survive_their_passes():
+    tally = run_isolated(ParserTrial, range(300))
+
+    assert not tally.failures, "seed {}: {}".format(*tally.failures[0])
+    assert min(tally.events["refused"], tally.events["accepted"]) >= 30
 
 
 def legal(*_, **__):

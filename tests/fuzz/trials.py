@@ -11,6 +11,7 @@ import numpy as np
 
 import loopwright
 from fuzz import programs
+from fuzz.damage import mutations
 from fuzz.pipelines import random_machine, random_pipeline
 from loopwright.execution.interpreter import interpret
 from loopwright.execution.native.library import Library
@@ -18,6 +19,8 @@ from loopwright.execution.native.lowering import Lowered
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import levels
 from loopwright.optimizer.planning import skewing, threads
+from loopwright.syntax.options import PrintOptions
+from loopwright.syntax.printer import to_text
 
 FUEL = 20_000
 """The work that the interpreter may spend on an original. Beyond that, native code at -O0 is the reference."""
@@ -84,6 +87,28 @@ class PassTrial:
         return {"compared", *applied(remarks)}
 
 
+class ParserTrial:
+    """Damaged text must give a located error, or else a module that prints, parses again and survives its passes."""
+
+    def __init__(self, seed):
+        whole = PassTrial(seed)
+        text = whole.program.text
+        if seed % 3 == 0:
+            text = to_text(loopwright.parse(text).op, PrintOptions(generic=seed % 2 == 0))
+        self.settings, self.program = whole.settings, whole.program._replace(text=next(mutations(text, seed, 1)))
+
+    def run(self):
+        try:
+            module = loopwright.parse(self.program.text)
+        except loopwright.Error as error:
+            assert error.diagnostic.loc.position, f"no location in: {error}"
+            return {"refused"}
+        require_same({"text": str(module)}, {"text": str(loopwright.parse(str(module)))}, "the second printing")
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(loopwright.PassError, loopwright.LimitError):
+            module.run(self.settings)
+        return {"accepted"}
+
+
 class NativeTrial:
     """-O3 for a random machine must keep the results, natively on one and two threads and in the interpreter."""
 
@@ -136,4 +161,4 @@ def eager_threads():
         yield
 
 
-TRIALS = {"passes": PassTrial, "native": NativeTrial}
+TRIALS = {"passes": PassTrial, "native": NativeTrial, "parser": ParserTrial}

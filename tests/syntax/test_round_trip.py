@@ -1,10 +1,10 @@
 """Text that is read and printed again, against known spellings and against mlir-opt."""
 
 import random
-import re
 from pathlib import Path
 
 import pytest
+from fuzz.damage import mutations
 
 from loopwright.ir.attributes import FloatAttr
 from loopwright.ir.diagnostics import Error
@@ -144,23 +144,6 @@ def test_lines_that_look_alike_keep_their_own_meaning():
     positions = [[index.index for index in op.operands[1:]] for op in ops.children()[:5]]
     assert positions == [[1, 2], [2, 1], [1], [2], [1, 2]]
     assert to_text(ops.children()[5].loc) == 'loc("late")'
-
-
-def mutations(text, seed, count):
-    """Copies of the text with a few tokens dropped or replaced, or a line repeated under another result name."""
-    generator = random.Random(seed)
-    tokens = re.findall(r"\s+|[%#^@!]?[\w.]+|.", text)
-    choices = [*tokens, "-1", "9" * 20, "i0", "none", "?", "*", '"', "\\", "\udcff", "memref<*xf32>", "({})"]
-    for _ in range(count):
-        changed = list(tokens)
-        for position in generator.sample(range(len(tokens)), generator.randint(1, 2)):
-            similar = [token for token in tokens if token[0] == tokens[position][0]]
-            changed[position] = generator.choice(["", generator.choice(choices), generator.choice(similar)])
-        lines = "".join(changed).splitlines(keepends=True)
-        position = generator.randrange(len(lines))
-        if generator.random() < 0.5:
-            lines.insert(position, re.sub(r"^ *%\w+", "%copy", lines[position]))
-        yield "".join(lines)
 
 
 def outcome(text):
