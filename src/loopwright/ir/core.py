@@ -30,6 +30,12 @@ class Value:
         self.type, self.owner, self.index = type, owner, index
         self.users: dict[Op, int] = {}  # how many operands of each op are this value, oldest user first
 
+    def __repr__(self) -> str:
+        owner = self.owner
+        if isinstance(owner, Op):
+            return f"<{self.type} result {self.index} of {owner.name}>"
+        return f"<{self.type} argument {self.index} of {owner.parent_op.name if owner.parent_op else 'a block'}>"
+
     @property
     def op(self) -> Op | None:
         """The defining op; None for a block argument."""

@@ -23,7 +23,7 @@ class Difference:
         return "\n".join([heading, *(f"  {line}" for line in self.inputs), str(self.finding)])
 
 
-@dataclass
+@dataclass(repr=False)
 class Verdict:
     """True if the programs agreed on every input that was tried, and no function went untested."""
 
@@ -44,8 +44,11 @@ class Verdict:
     def __bool__(self) -> bool:
         return self.status == AGREE
 
+    def __repr__(self) -> str:
+        return str(self)
+
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return f'<pre style="font-family: monospace">{html.escape(str(self))}</pre>'
 
     def __str__(self) -> str:
         if self.difference:
