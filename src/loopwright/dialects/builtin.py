@@ -9,7 +9,6 @@ from loopwright.ir import codecs
 from loopwright.ir.attributes import StringAttr
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.fields import Body, Operands, OptionalProperty, Results
-from loopwright.ir.locations import UNKNOWN, Location
 from loopwright.ir.traits import Effects, Traits
 
 if TYPE_CHECKING:
@@ -35,10 +34,6 @@ class Module(Op):
     sym_name = OptionalProperty(codecs.STRING)
     sym_visibility = OptionalProperty(codecs.STRING)
     body_region = Body()
-
-    @classmethod
-    def empty(cls, loc: Location = UNKNOWN) -> Self:
-        return cls(regions=[Region([Block()])], loc=loc)
 
     @property
     def body(self) -> Block:

@@ -10,7 +10,7 @@ from loopwright.ir.core import Op, Value
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.traits import Effects, Traits
-from loopwright.ir.types import MemRefType, UnrankedMemRefType, is_memref
+from loopwright.ir.types import holds_memrefs, is_memref
 
 
 def public_functions(module: Op) -> list[func.Func]:
@@ -65,11 +65,7 @@ def _writes(op: Op, buffer: Value) -> bool:
     if op.own_effects() & Effects.OPAQUE:
         return True
     written = [target for effect, target in op.touched() if effect & Effects.WRITE]
-    return buffer in written or any(map(_holds_memrefs, written))
-
-
-def _holds_memrefs(buffer: Value) -> bool:
-    return isinstance(buffer.type, (MemRefType, UnrankedMemRefType)) and is_memref(buffer.type.element)
+    return buffer in written or any(holds_memrefs(target.type) for target in written)
 
 
 def _reached(op: Op) -> Iterator[Value]:

@@ -95,13 +95,6 @@ class Dominance:
         intervals = self._intervals_of(first.parent)
         return first in intervals and intervals[first][0] <= intervals[second][0] < intervals[first][1]
 
-    def dominates(self, first: Op, second: Op) -> bool:
-        """Whether `first` has run to its end whenever `second` starts."""
-        peer = _ancestor_in(first.block.parent, second)
-        if peer is None:
-            return False
-        return first.is_before(peer) if peer.block is first.block else self.block_dominates(first.block, peer.block)
-
     def is_available(self, value: Value, op: Op) -> bool:
         """Whether `op` may use `value`."""
         block = value.block

@@ -193,6 +193,10 @@ def is_memref(type: Type) -> bool:
     return isinstance(type, (MemRefType, UnrankedMemRefType))
 
 
+def holds_memrefs(type: Type) -> bool:
+    return isinstance(type, (MemRefType, UnrankedMemRefType)) and is_memref(type.element)
+
+
 def compatible_shapes(first: Type, second: Type) -> bool:
     """Whether two types may have the same shape at run time. One without a rank may have any."""
     if isinstance(first, VectorType) and isinstance(second, VectorType) and first.scalable != second.scalable:

@@ -315,3 +315,29 @@ def test_functions_that_no_entry_reaches_are_not_optimized():
     func.func @h() { return }"""
     listing = jit.compile(text, entries=["f"]).listing()
     assert "@g" in listing and "@h" not in listing
+
+
+def test_hints_and_casts_that_do_nothing():
+    twins = Twins("""func.func @f(%a: memref<4xf32>, %b: memref<4xf32>, %go: i1) -> f32 {
+      %x, %y = memref.distinct_objects %a, %b : memref<4xf32>, memref<4xf32>
+      affine.prefetch %x[3], read, locality<1>, data : memref<4xf32>
+      %first = affine.load %y[1] : memref<4xf32>
+      %same = builtin.unrealized_conversion_cast %first : f32 to f32
+      %poison = ub.poison : f32
+      %chosen = arith.select %go, %same, %poison : f32
+      cf.cond_br %go, ^done, ^never
+    ^never:
+      ub.unreachable
+    ^done:
+      return %chosen : f32
+    }""")
+    assert twins.agree("f", grid(4), grid(4) + 5, True) == 6
+
+
+def test_the_runners_comparison_counts_differences():
+    twins = Twins("""func.func private @verifyMemRefF32(memref<*xf32>, memref<*xf32>) -> i64
+    func.func @f(%a: memref<*xf32>, %b: memref<*xf32>) -> i64 {
+      %count = call @verifyMemRefF32(%a, %b) : (memref<*xf32>, memref<*xf32>) -> i64
+      return %count : i64
+    }""")
+    assert [twins.agree("f", grid(4), other) for other in (grid(4), grid(4) * 2, grid(3))] == [0, 3, -1]

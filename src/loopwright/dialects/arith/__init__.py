@@ -23,7 +23,6 @@ from loopwright.dialects.arith.flags import (
     NO_FASTMATH,
     FastMath,
     fastmath_flags,
-    fastmath_text,
     overflow_flags,
 )
 from loopwright.dialects.arith.floats import AddF, DivF, MaximumF, MaxNumF, MinimumF, MinNumF, MulF, NegF, RemF, SubF
@@ -113,7 +112,6 @@ __all__ = [
     "XOrI",
     "combiner",
     "fastmath_flags",
-    "fastmath_text",
     "neutral_element",
     "overflow_flags",
 ]

@@ -36,13 +36,6 @@ def overflow_flags(op: Op) -> frozenset[str]:
     return frozenset(() if body in (None, "none") else str(body).split(", "))
 
 
-def fastmath_text(flags: Iterable[str]) -> str:
-    """What a `fastmath` field holds for these flags."""
-    given = set(flags)
-    chosen = [flag for flag in FASTMATH_FLAGS if flag in given]
-    return "fast" if "fast" in given or len(chosen) == len(FASTMATH_FLAGS) else ",".join(chosen) or "none"
-
-
 def overflow_text(flags: Iterable[str]) -> str:
     """What an `overflow_flags` field holds for these flags."""
     return ", ".join(sorted(set(flags) - {"none"})) or "none"

@@ -156,11 +156,6 @@ class Insert(_Positioned):
     dynamic_position = Operands(INDEX)
     result = Result(ANY_VECTOR, like="dest")
 
-    @classmethod
-    def build(cls, build: Builder, value: Value, dest: Value, position: Sequence[Mixed]) -> Self:
-        dynamic, static = dynamic_part(position), static_part(position)
-        return build.op(cls, value_to_store=value, dest=dest, dynamic_position=dynamic, static_position=static)
-
     def verify(self) -> None:
         stored, dest = self.value_to_store.type, vector_type(self.dest)
         self.require_same_element(self.value_to_store, "source operand")

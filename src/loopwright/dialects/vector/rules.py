@@ -113,9 +113,9 @@ def transpose_twice(op: Transpose, build: Builder) -> Value | None:
 
 @canonical.rule(Reduction)
 def reduce_one_lane(op: Reduction, build: Builder) -> Value | None:
-    """reduction(x : vector<1xT>, acc) -> acc combined with x[0]"""
+    """reduction(x : vector<1xT>, acc) -> x[0] combined with acc"""
     type = vector_type(op.vector)
     if type.size != 1 or any(type.scalable) or isinstance(op.parent_op, Mask) or op.combiner is None:
         return None
     lane = Extract.build(build, op.vector, [0] * type.rank).result
-    return lane if op.acc is None else build.value(op.combiner, op.acc, lane)
+    return lane if op.acc is None else build.value(op.combiner, lane, op.acc)

@@ -18,6 +18,14 @@ from loopwright.syntax.options import PrintOptions
 from loopwright.syntax.printer import to_text
 
 _SHAPED = (ShapedType, UnrankedMemRefType, UnrankedTensorType)
+_RELATIONS = {
+    "eq": "equal to",
+    "ne": "not equal to",
+    "lt": "less than",
+    "le": "less than or equal to",
+    "gt": "greater than",
+    "ge": "greater than or equal to",
+}
 
 
 @step(handles.Match)
@@ -179,11 +187,13 @@ def compare(op: handles.MatchParamCmpI, state: State) -> None:
     values, references = state.items(op.param), state.items(op.reference)
     if len(values) != len(references):
         raise Silenceable(f"parameters have different payload lengths ({len(values)} vs {len(references)})", op.loc)
-    for value, reference in zip(values, references):
+    for position, (value, reference) in enumerate(zip(values, references)):
         if not isinstance(value, IntegerAttr) or not isinstance(reference, IntegerAttr):
             raise PassError("non-integer parameter value not expected", op.loc)
         if not getattr(operator, op.predicate)(value.value, reference.value):
-            raise Silenceable(f"expected parameter to be {op.predicate} {reference.value}, got {value.value}", op.loc)
+            wanted = f"{_RELATIONS[op.predicate]} {reference.value}"
+            error = Silenceable(f"expected parameter to be {wanted}, got {value.value}", op.loc)
+            raise error.note(f"value # {position} associated with the parameter defined here", op.param.loc)
 
 
 @step(handles.Annotate)

@@ -12,6 +12,7 @@ from loopwright.execution.native.codegen.code import LONG, POINTER, VOID, Code, 
 from loopwright.execution.native.codegen.values import Descriptor, all_kinds, grouped, settled
 from loopwright.ir.core import Block, Op, Region, Value
 from loopwright.ir.diagnostics import Error, ExecutionError
+from loopwright.ir.dominance import reverse_postorder
 from loopwright.ir.fields import per_kind
 from loopwright.ir.locations import UNKNOWN
 from loopwright.ir.types import MemRefType
@@ -139,7 +140,7 @@ class Emitter:
 
     def region(self, region: Region, arguments: Parts, results: Sequence[Kind]) -> Steps:
         """Write a region of any number of blocks. Gives what it yields or returns."""
-        blocks = _reverse_postorder(region)
+        blocks = reverse_postorder(region)
         exit, is_left = Join(self.code, results), False
         self.joins.update((block, Join(self.code, all_kinds(a.type for a in block.args))) for block in blocks[1:])
         for block in blocks:
@@ -179,17 +180,3 @@ class Emitter:
         if may_fail:
             self.leave_if_failed()
         return returned
-
-
-def _reverse_postorder(region: Region) -> list[Block]:
-    """The reachable blocks, each after those that dominate it."""
-    order, seen = [], {region.entry}
-    stack = [(region.entry, iter(region.entry.terminator.successors))]
-    while stack:
-        successor = next((block for block in stack[-1][1] if block not in seen), None)
-        if successor is None:
-            order.append(stack.pop()[0])
-        else:
-            seen.add(successor)
-            stack.append((successor, iter(successor.terminator.successors)))
-    return order[::-1]
