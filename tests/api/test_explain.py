@@ -69,8 +69,9 @@ def test_it_names_the_call_and_the_recomputation_that_prevent_fusion(explain):
 
 
 def test_repeated_remarks_are_merged():
-    [_, nest, _] = loopwright.explain(BLOCKED, "affine-loop-fusion,affine-loop-fusion").sections
-    assert [(finding.kind, finding.step, finding.lines) for finding in nest.findings] == [("not done", "fuse", (10,))]
+    first, _, last = loopwright.explain(BLOCKED, "affine-loop-fusion,affine-loop-fusion").sections
+    assert [(finding.kind, finding.step, finding.lines) for finding in last.findings] == [("not done", "fuse", (18,))]
+    assert [finding.text for finding in first.findings] == ["into the nest at 10:3, which says why"]
 
 
 def test_lines_are_those_of_the_file_whatever_its_locations_say():

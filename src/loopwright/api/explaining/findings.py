@@ -101,8 +101,9 @@ class Findings:
         for remark in remarks:
             home, other = self._home(remark), self._partner(remark)
             home.add(_finding(remark), line_of(remark.loc))
-            if remark.kind == "passed" and other and other is not home:
-                other.add(Finding("done", remark.name, f"into the nest at {_place(remark.loc)}"), other.line)
+            if other and other is not home:
+                text = f"into the nest at {_place(remark.loc)}" + ", which says why" * (remark.kind != "passed")
+                other.add(Finding(_KINDS[remark.kind], remark.name, text), other.line)
 
     def record_possible_fusions(self, remarks: Iterable[Remark]) -> None:
         """Add what the fusion pass says of those pairs of nests that the optimizer did not fuse."""
