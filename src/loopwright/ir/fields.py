@@ -61,8 +61,10 @@ class Field:
         return position + extra * (position > flexible[0]), position + 1 + extra * (position >= flexible[0])
 
     def values(self, op: Op) -> list[Any]:
+        if not (items := getattr(op, self.role)):
+            return []  # as for the operands of most affine loops
         start, end = self.span(op)
-        return [*getattr(op, self.role)[start:end]]
+        return [*items[start:end]]
 
 
 @per_kind

@@ -54,8 +54,7 @@ class Access(Op):
 
     @property
     def buffer(self) -> Value:
-        buffer: Value = self.fields["memref"].values(self)[0]
-        return buffer
+        return self.operands[self.fields["memref"].span(self)[0]]
 
     @property
     def buffer_type(self) -> MemRefType:
