@@ -131,6 +131,12 @@ def project(constraints: tuple[Linear, ...], hidden: tuple[str, ...]) -> tuple[L
 
 
 @lru_cache(4096)
+def is_exact_projection(constraints: tuple[Linear, ...], hidden: tuple[str, ...]) -> bool:
+    """Whether there are such values of `hidden` wherever the constraints from `project` hold."""
+    return bool(make_set((), project(constraints, hidden)).params().is_subset(make_set(hidden, constraints).params()))
+
+
+@lru_cache(4096)
 def value_range(constraints: tuple[Linear, ...], expression: Linear) -> tuple[int | None, int | None]:
     """The least and greatest value of `expression` where the constraints hold."""
     return span(make_map((), [expression], constraints).range())

@@ -30,7 +30,7 @@ class Array:
     buffer: Value | None = None
     channels: int = 0  # if not 0, the size of the memref's last dimension, which is indexed as one with that before it
     sizes: tuple[Linear, ...] = ()  # if the memref is flat and is indexed by rows: their number, and their sizes
-    hazards: tuple[Hazard, ...] = ()  # where some subscript would then leave its row
+    hazards: tuple[Hazard, ...] = ()  # where a subscript would leave its row, or a speculated one the array
     sites: list[tuple[Op, bool]] = field(default_factory=list)  # its accesses and whether they store, for remarks
     shape: tuple[int, ...] = ()  # as the program declares it, if it does: a hint of how far subscripts go
 

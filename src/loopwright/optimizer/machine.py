@@ -36,11 +36,6 @@ class Machine:
     l2: int = 512 * KIB
 
     @property
-    def has_masks(self) -> bool:
-        """Whether a masked vector access costs no more than a plain one."""
-        return self.vector_bytes == 64
-
-    @property
     def has_wide_lanes(self) -> bool:
         """Whether vectors of 64-bit integers can be multiplied, and converted to and from floating point."""
         return self.vector_bytes == 64

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from loopwright.analysis.linear import Linear, equal, variable
-from loopwright.analysis.polyhedra import implies, value_range
+from loopwright.analysis.polyhedra import implies, is_exact_projection, value_range
 from loopwright.analysis.polyhedral import Reference, Statement, dependences_between, exposed_instances
 from loopwright.ir.attributes import DialectAttr
 from loopwright.ir.core import Op
@@ -77,8 +77,7 @@ class Update(Statement):
 
     def projects_exactly(self, hidden: Collection[str]) -> bool:
         """Whether there is an instance wherever the constraints, with these variables projected out, say so."""
-        touched = [constraint for constraint in self.constraints if constraint.uses(hidden)]
-        return all(abs(c[name]) <= 1 and not c.floors for c in touched for name in hidden)
+        return is_exact_projection(self.constraints, tuple(hidden))
 
     def changed(
         self,
@@ -203,7 +202,8 @@ class Nest:
     trips: int = 1  # an estimate, for choosing the loops that get threads
     guessed: bool = False  # whether `trips` stands for a dynamic size
     packs: bool = False  # whether it only fills a buffer that nothing else writes
-    halves: bool = False  # whether a block of half the width may follow the full ones
+    halves: int = 0  # how many narrower blocks may follow the full ones, each half as wide as the one before
+    wide_edge: bool = False  # whether more than half a block at the end runs as a whole one, under masks
     regroups: bool = False  # whether the lanes hold partial results of one reduction
     aligned: Element | None = None  # the access whose vectors should start on a vector boundary
     upcoming: list[Element] = field(default_factory=list)  # prefetched in each iteration; may be out of bounds

@@ -45,8 +45,8 @@ def replace_run(run: Sequence[Op], lifter: Lifter, plan: Plan, memory: Memory, r
         remarks.analysis("alias", run[0], Unknown(run[0], why, "mark the arguments {llvm.noalias} to drop the test"))
         test = build.value(arith.AndI, test, no_overlap(build, pairs)) if test else no_overlap(build, pairs)
     if any(access.array.hazards for update in updates_in(plan.body) for access in update.accesses):
-        why = "is optimized for whole rows of its flat arrays, and keeps its original form for other calls"
-        remarks.analysis("delinearize", run[0], Unknown(run[0], why, "use memrefs with a dimension for each subscript"))
+        why = "keeps its original form for calls in which its subscripts do not fit the rows or sizes of its arrays"
+        remarks.analysis("bounds", run[0], Unknown(run[0], why, "static shapes of full rank need no such test"))
     if test:
         _branch(build, test, list(code), run, results)
         return

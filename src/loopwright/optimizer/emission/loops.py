@@ -164,7 +164,7 @@ class _Emitter:
             self._part(scope, nest, wanted, start, end, None)
             return
         low, limit = self._interior_range(scope, nest, wanted, (start, end), whole or (start, end))
-        widths = [nest.width, *[nest.width // 2][: nest.halves and not scope.at_edge]]
+        widths = [nest.width >> halved for halved in range(1 if scope.at_edge else 1 + nest.halves)]
         marks = [low]
         for width in widths:
             marks.append(marks[-1] + scope.maximum(limit - marks[-1], number(0)) // width * width)
@@ -188,6 +188,10 @@ class _Emitter:
             return
         self._part(scope, nest, wanted, start, low, None, cut=nest.aligned is not None)
         interior(scope)
+        if nest.wide_edge and not scope.at_edge:
+            rest = high + scope.maximum(end - high + (nest.width // 2 - 1), number(0)) // nest.width * nest.width
+            self._part(scope, nest, wanted, high, scope.minimum(rest, end), None, nest.width)
+            high = rest
         self._part(scope, nest, wanted, high, end, None, cut=nest.aligned is not None and whole is not None)
 
     def _interior_range(

@@ -24,11 +24,7 @@ def accumulate_in_place(updates: list[Update], kept: Sequence[Array]) -> list[Up
             continue
         cell, (*writers, last) = cells.pop(), users
         home = last.targets[0]
-        if (
-            _may_move(cell, writers, last)
-            and _pays(cell, writers, home)
-            and not _is_occupied(cell, writers, last, updates)
-        ):
+        if _may_move(cell, writers, last) and _pays(cell, writers, home) and not _is_occupied(writers, last, updates):
             table: dict[Expr, Expr] = {cell: home}
             updates = [update.replaced(table.get) if update in users else update for update in updates]
             updates = [update for update in updates if any(target is not value for target, value in update.assignments)]
@@ -58,7 +54,7 @@ def _pays(cell: Element, writers: Sequence[Update], home: Element) -> bool:
     )
 
 
-def _is_occupied(cell: Element, writers: Sequence[Update], last: Update, updates: Sequence[Update]) -> bool:
+def _is_occupied(writers: Sequence[Update], last: Update, updates: Sequence[Update]) -> bool:
     """Whether anything touches the element between the accumulator's first store and its last use."""
     home = last.targets[0]
     *begun, ended = (Statement(u.dims, u.constraints, u.time, [reference(home, True)]) for u in (*writers, last))

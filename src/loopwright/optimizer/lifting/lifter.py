@@ -16,7 +16,9 @@ from loopwright.analysis.memory import global_name
 from loopwright.analysis.model import complement
 from loopwright.analysis.polyhedra import is_feasible
 from loopwright.analysis.verdicts import Unknown
+from loopwright.dialects import memref
 from loopwright.ir.attributes import TRUE
+from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Value
 from loopwright.ir.interfaces import Access, Loop, View
 from loopwright.ir.traits import Effects, Traits
@@ -66,13 +68,13 @@ class _Place:
 
 
 class Lifter:
-    """Lifts consecutive ops of one block, or raises `Unsupported`. The IR is not changed.
+    """Lifts consecutive ops of one block, or raises `Unsupported`. They are not changed.
 
     `local` are buffers from before the ops whose contents matter to nothing else.
     """
 
     def __init__(self, ops: Sequence[Op], local: Collection[Value]) -> None:
-        self._local = local
+        self._local, self._before = local, Builder.before(ops[0])
         self.updates: list[Update] = []
         self.arrays: dict[Value | str, Array] = {}
         self.outputs: dict[Value, Array] = {}  # the cell of each result that later code uses
@@ -94,6 +96,12 @@ class Lifter:
             except Unsupported as failure:
                 failure.top = op
                 raise
+
+    def size(self, array: Array, position: int) -> Linear | None:
+        """A dynamic size of one of the program's arrays, as a parameter. Its op goes before the lifted ones."""
+        if array.buffer is None or array.sizes:
+            return None
+        return self.indexing.value(self._before.value(memref.Dim, array.buffer, self._before.constant(position)))
 
     def _varies(self, value: Value) -> bool:
         return (value.op or value.block.parent_op) in self._inside

@@ -2,49 +2,71 @@
 
 from __future__ import annotations
 
-from loopwright.analysis.linear import Linear, number
-from loopwright.analysis.polyhedra import implies
+from collections.abc import Callable
+
+from loopwright.analysis.linear import Linear, number, variable
+from loopwright.analysis.polyhedra import implies, project
 from loopwright.ir.types import DYNAMIC
-from loopwright.optimizer.expressions import Element, Expr, elements_in, select
+from loopwright.optimizer.expressions import Array, Element, Expr, Hazard, Holds, nodes, select
 from loopwright.optimizer.lifting.segments import plainly_apart
 from loopwright.optimizer.program import Update
 
+Sizes = Callable[[Array, int], Linear | None]
+"""The parameter for a dynamic size of an array, if there can be one."""
 
-def speculate_loads(update: Update) -> Update:
+
+def speculate_loads(update: Update, sizes: Sizes) -> Update:
     safe: dict[Expr, Expr] = {
         read: Element(read.array, read.subscripts)
         for read in update.reads
-        if read.guard and read not in update.targets and not read.array.is_scratch and _is_in_bounds(update, read)
+        if read.guard and read not in update.targets and not read.array.is_scratch and _secure(update, read, sizes)
     }
     return update.replaced(safe.get) if safe else update
 
 
-def select_records(update: Update) -> Update:
-    """`if x < best: best = x; place = i` stores in every iteration, so that both can stay in registers."""
+def select_accumulators(update: Update, sizes: Sizes) -> Update:
+    """What is accumulated under a condition is stored in every iteration, so that it can stay in a register."""
     plain = {target: Element(target.array, target.subscripts) for target in update.targets if target.guard}
-    records = {target.guard for target, old in plain.items() if target.guard and old in elements_in([target.guard])}
+    guards = {target.guard for target, old in plain.items() if target in update.reads or old in update.reads}
     assignments = []
     for target, value in update.assignments:
         alone = sum(not plainly_apart(target, other) for other in update.targets) == 1
-        held = target.guard in records and plain[target].variables.isdisjoint(update.dims[-1:])
-        if target.guard and alone and held and _is_in_bounds(update, target):
+        held = target.guard in guards and plain[target].variables.isdisjoint(update.dims[-1:])
+        if target.guard and alone and held and _secure(update, target, sizes):
             assignments.append((plain[target], select(target.guard, value, plain[target])))
         else:
             assignments.append((target, value))
-    return update.changed(assignments=assignments) if records else update
+    unguarded: dict[Expr, Expr] = {old: new for old, (new, _) in zip(update.targets, assignments) if old is not new}
+    return update.changed(assignments=assignments).replaced(unguarded.get) if unguarded else update
 
 
-def _is_in_bounds(update: Update, read: Element) -> bool:
-    """Each subscript must stay below a static size, or at most that of an access that is always made."""
-    certain = [access for access in update.accesses if access.array is read.array and not access.guard]
-    for position, index in enumerate(read.linear):
-        size = read.array.shape[position] if read.array.shape else DYNAMIC
-        limits: list[Linear | None] = [
-            None if size == DYNAMIC else number(size - 1),
-            *(a.linear[position] for a in certain),
-        ]
+def with_subscripts_in_bounds(update: Update) -> Update:
+    """In a local buffer, a subscript that only parameters make up is not negative, or the program is undefined."""
+    certain = (a for a in update.accesses if a.array.shape and a.array.is_scratch and not a.guard)
+    facts = [index for access in certain for index in access.linear if index and index.terms and not index.floors]
+    facts = [index for index in facts if not index.uses(update.dims) and not implies(update.constraints, index)]
+    return update.where(*facts) if facts else update
+
+
+def _secure(update: Update, access: Element, sizes: Sizes) -> bool:
+    """Whether it is in bounds without its guard, if need be after a test of the dynamic sizes that this arranges.
+
+    Each subscript must stay below a static size, or at most that of an access that is always made.
+    """
+    array, hazards = access.array, list[Hazard]()
+    certain = [other for other in update.accesses if other.array is array and not other.guard]
+    tested = {name for test in nodes(access.operands) if isinstance(test, Holds) for name in test.variables}
+    for position, index in enumerate(access.linear):
+        size = array.shape[position] if array.shape else DYNAMIC
+        limits = [None if size == DYNAMIC else number(size - 1), *(other.linear[position] for other in certain)]
         if index is None or not implies(update.constraints, index):
             return False
-        if not any(limit and implies(update.constraints, limit - index) for limit in limits):
+        if any(limit and implies(update.constraints, limit - index) for limit in limits):
+            continue
+        likely = size == DYNAMIC and any(index == variable(dim) for dim in update.dims if dim not in tested)
+        if not likely or (limit := sizes(array, position)) is None:
             return False
+        if not implies(update.constraints, limit - 1 - index):
+            hazards.append(project((*update.constraints, index - limit), update.dims))
+    array.hazards += tuple(hazards)
     return True

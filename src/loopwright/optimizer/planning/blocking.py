@@ -53,7 +53,7 @@ def block_in_place(cx: Context, graph: Graph) -> list[Node] | None:
     sizes = [size * 4 if parallel and axis_extent(axis) > 8 * size else size for axis, parallel in zip(axes, free)]
     nests = [Nest(cx.name(), [], trips=ceil(axis_extent(a) / n), independent=f) for a, n, f in zip(axes, sizes, free)]
     starts = [tile_start(axis, nest.counter, n) for axis, nest, n in zip(axes, nests, sizes)]
-    pieces = [piece for update in graph.updates for piece in _cut(graph, update, list(zip(axes, starts, sizes)))]
+    pieces = [piece for update in graph.updates for piece in _cut(update, list(zip(axes, starts, sizes)))]
     private = Graph(pieces, graph.private, 1).local  # one kind of block may read what another has stored
     blocks = graph.repeats * prod(nest.trips for nest in nests)
     cases = [
@@ -95,13 +95,13 @@ def _block_size(cx: Context, graph: Graph, axes: Sequence[Axis], outputs: int) -
     return 96 if min(map(axis_extent, axes)) > 1200 else 48
 
 
-def _cut(graph: Graph, update: Update, blocks: Sequence[tuple[Axis, Linear, int]]) -> Iterator[Update]:
+def _cut(update: Update, blocks: Sequence[tuple[Axis, Linear, int]]) -> Iterator[Update]:
     """The update within one block: first the instances that read nothing of the block but their own result."""
     inside = [limit for axis, start, size in blocks for limit in within(axis[update], start, size)]
     known = [*update.constraints, *inside]
     outside: list[Linear] = []
     for axis, start, size in blocks:
-        for place in _coordinates_read(graph, update, axis):
+        for place in _coordinates_read(update, axis):
             sides = [side.negation for side in within(place, start, size) if is_feasible((*known, side.negation))]
             outside += sides if len(sides) == 1 and not implies(known, sides[0]) else []
     outside = list(dict.fromkeys(outside))
@@ -110,7 +110,7 @@ def _cut(graph: Graph, update: Update, blocks: Sequence[tuple[Axis, Linear, int]
             yield update.where(*inside, *part)
 
 
-def _coordinates_read(graph: Graph, update: Update, axis: Axis) -> Iterator[Linear]:
+def _coordinates_read(update: Update, axis: Axis) -> Iterator[Linear]:
     """Where on the axis the elements that `update` reads are computed, for those that move with its reduction."""
     steps = [dim for dim in update.dims if dim not in update.targets[0].variables]
     for writer, coordinate in axis.items():

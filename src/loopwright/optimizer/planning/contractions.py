@@ -17,9 +17,11 @@ from loopwright.optimizer.planning.graph import along
 from loopwright.optimizer.planning.packing import pack_scalars, pack_vectors
 from loopwright.optimizer.planning.shapes import (
     DEEPEST_PANEL,
+    has_wide_edge,
     needs_deep_tiles,
     panel_depth,
     register_tile,
+    rows_of,
     streamed_operands,
 )
 from loopwright.optimizer.program import Nest, Node, nests_in
@@ -32,7 +34,7 @@ def contraction(frame: Frame) -> list[Node]:
     rows, vectors = register_tile(heavy, shape, cx.machine)
     panel = vectors * shape.lanes
     operands = [read for read in streamed_operands(heavy, shape, shape.lane) if shape.jam not in read.variables]
-    row_dims = [dim for dim in shape.axes if not any(dim in read.variables for read in operands)]
+    row_dims = rows_of(heavy, shape)
     frame.description = "a tile of results stays in registers"
     frame.figures.update(rows=rows, columns=panel)
 
@@ -44,10 +46,11 @@ def contraction(frame: Frame) -> list[Node]:
     inner = frame.outer_loops([dim for dim in shape.axes if dim not in row_dims or dim == shape.jam])
     scalars = [read for read in streamed_operands(frame.heavy, shape, shape.jam) if shape.lane not in read.variables]
     strip = frame.loop(shape.jam, width=rows)
-    strip.halves = rows >= 6 and (costs.static_extents(heavy)[shape.jam] or rows - 1) % rows >= rows // 2
+    strip.halves = int(rows >= 6 and (costs.static_extents(heavy)[shape.jam] or rows - 1) % rows >= rows // 2)
     strip.body = pack_scalars(frame, strip.counter, panels.trips)
     lane = frame.loop(shape.lane, width=panel)
     lane.lanes, lane.independent = shape.lanes if shape.lanes > 1 else 0, False
+    lane.wide_edge = has_wide_edge(heavy, shape, panel)
     if not packs:
         return stack([*outer, *inner, strip, lane], frame.body(lane))
 
@@ -71,12 +74,12 @@ def _cache_tiles(frame: Frame, operands: Sequence[Element], panel: int) -> list[
     pieces = ceil(depth / DEEPEST_PANEL) if divisible and needs_deep_tiles(heavy, shape) else 1
     panel_bytes = panel * sum(byte_size(read.type) for read in operands) * ceil(depth / pieces)
     unknown = costs.static_extents(heavy)[shape.lane] is None  # there may be one tile only, so threads share the rows
-    columns = frame.tiles(shape.lane, panel * _panels_per_tile(frame, panel, panel_bytes), serial=unknown)
-    steps = frame.tiles(step, ceil(costs.extent(heavy, step) / pieces) if pieces > 1 else 0)
-    if columns or steps:
-        sizes = {"columns": costs.extent(frame.heavy, shape.lane), "steps": costs.extent(frame.heavy, step)}
-        frame.cx.remarks.passed("tile", heavy.origin, "so that an operand stays in the second cache", **sizes)
-    return [*columns, *steps]
+    columns, steps = panel * _panels_per_tile(frame, panel, panel_bytes), ceil(costs.extent(heavy, step) / pieces)
+    tiles = [*frame.tiles(shape.lane, columns, serial=unknown), *frame.tiles(step, steps if pieces > 1 else 0)]
+    if tiles:
+        why = "so that an operand stays in the second cache"
+        frame.cx.remarks.passed("tile", heavy.origin, why, columns=columns, steps=steps)
+    return tiles
 
 
 def _panels_per_tile(frame: Frame, panel: int, panel_bytes: int) -> int:

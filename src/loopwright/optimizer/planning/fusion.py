@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, lcm
 
+from loopwright.analysis.linear import variables_of
+from loopwright.analysis.polyhedra import project
 from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride
-from loopwright.optimizer.expressions import Array
+from loopwright.optimizer.expressions import Array, Element
 from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, extend, is_parallel, least_distances, shifted
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph, commutes
 from loopwright.optimizer.planning.overlap import overlapped_tiles
-from loopwright.optimizer.planning.shapes import STRIP_ROWS, Shape, choose_shape, is_contraction, needs_deep_tiles
+from loopwright.optimizer.planning.shapes import (
+    STRIP_ROWS,
+    Shape,
+    choose_shape,
+    is_contraction,
+    needs_deep_tiles,
+    rows_of,
+)
 from loopwright.optimizer.program import Node, Update
 
 Unit = list[Update]
@@ -113,14 +123,20 @@ def fuse_by_tiles(cx: Context, graph: Graph, units: list[Unit]) -> list[Node]:
 
 
 def _unbounded(graph: Graph) -> set[Array]:
-    """The temporaries that we added and that grow with two dynamic sizes: they may outgrow every argument."""
-    return {
-        target.array
-        for update in graph.updates
-        for target in update.targets
-        if target.array in graph.private and not target.array.shape
-        if sum(size is None and dim in target.variables for dim, size in costs.static_extents(update).items()) > 1
-    }
+    """The temporaries that we added and that grow with two dynamic sizes, as none of the program's arrays does."""
+    added = [(u, t) for u in graph.updates for t in u.targets if t.array in graph.private and not t.array.shape]
+    growing = [(target.array, growth) for update, target in added if (growth := _growth(update, target)).total() > 1]
+    own = [_growth(u, access) for u in graph.updates for access in u.accesses if growing and access.array.shape]
+    return {array for array, growth in growing if not any(growth <= other for other in own)}
+
+
+def _growth(update: Update, access: Element) -> Counter[frozenset[str]]:
+    """For each dim of an access that has no static extent, the parameters that bound it."""
+    dims = [dim for dim, size in costs.static_extents(update).items() if size is None and dim in access.variables]
+    shadows = (
+        (dim, project(update.constraints, tuple(other for other in update.dims if other != dim))) for dim in dims
+    )
+    return Counter(frozenset(variables_of(c for c in shadow if c[dim] < 0)) - {dim} for dim, shadow in shadows)
 
 
 def _row_dims(unit: Unit) -> list[str]:
@@ -196,9 +212,8 @@ def _block_rows(cx: Context, unit: Graph, axis: Axis) -> int:
         accumulates = all(target.variables.isdisjoint(shape.inner) for target in heavy.targets)
         return shape.lanes if accumulates else max(STRIP_ROWS, shape.lanes)
     if is_contraction(heavy, shape):
-        batch = any({dim, shape.lane} <= read.variables for read in heavy.reads if read not in heavy.targets)
-        enough = costs.instances(heavy, set(shape.axes) - {dim or "", shape.lane}) >= PACKED_ROWS
-        return 1 if batch or enough else PACKED_ROWS
+        rows = rows_of(heavy, shape)
+        return PACKED_ROWS if dim in rows and costs.instances(heavy, {*rows} - {dim}) < PACKED_ROWS else 1
     return 4 if dim in (shape.jam, *shape.inner) else 1
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from loopwright.analysis.polyhedra import constraints_of, is_feasible
@@ -54,10 +55,11 @@ def make_plan(updates: list[Update], kept: Sequence[Array], machine: Machine, re
         body = hoist_packing(_plan_in_strips(cx, graph, rows) if rows else _plan(cx, graph)) if updates else []
         assign_threads(body, machine.threads, decisions)
         plan = Plan(body, [], machine.threads)
-        plan.scratch = place_scratch(body, kept, machine.l1) if plan.gains else []
-        if is_modest(updates, plan):
-            remarks += decisions
-            return plan
+        with suppress(Unbounded):
+            plan.scratch = place_scratch(body, kept, machine.l1) if plan.gains else []
+            if is_modest(updates, plan):
+                remarks += decisions
+                return plan
     raise Unbounded("would need too much scratch memory")
 
 

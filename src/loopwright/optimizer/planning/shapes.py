@@ -91,6 +91,12 @@ def streamed_operands(update: Update, shape: Shape, name: str) -> list[Element]:
     return [read for read in update.reads if name in read.variables and not read.variables.isdisjoint(shape.inner)]
 
 
+def rows_of(update: Update, shape: Shape) -> list[str]:
+    """The parallel dims along which a contraction uses the vectors of its operands again."""
+    shared = [read for read in streamed_operands(update, shape, shape.lane) if shape.jam not in read.variables]
+    return [dim for dim in shape.axes if not any(dim in read.variables for read in shared)]
+
+
 def is_contraction(update: Update, shape: Shape) -> bool:
     """Whether a tile of results can stay in registers while operands, each used several times, stream past."""
     held = all(target.variables.isdisjoint(shape.inner) for target in update.targets)
@@ -144,6 +150,12 @@ def register_tile(update: Update, shape: Shape, machine: Machine) -> tuple[int, 
         and rows * columns * len(update.operations) <= LARGEST_BODY
     ]
     return min(fitting, key=lambda tile: time(*tile), default=(1, 1))
+
+
+def has_wide_edge(update: Update, shape: Shape, width: int) -> bool:
+    """Whether so much may be left after the full blocks of lanes that one more, under masks, is worth its code."""
+    count = costs.static_extents(update)[shape.lane]
+    return 1 < shape.lanes < width and (count is None or (2 * (count % width) > width and count < 8 * width))
 
 
 def copies(graph: Graph, most: int) -> int:

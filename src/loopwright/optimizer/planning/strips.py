@@ -25,6 +25,7 @@ from loopwright.optimizer.planning.shapes import (
     awkward,
     copies,
     evened,
+    has_wide_edge,
 )
 from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
@@ -51,6 +52,7 @@ def strip_by_strip(frame: Frame) -> list[Node]:
     outer += frame.tiles(shape.lane, width, always=True) if buffered else []
     lane = frame.loop(shape.lane, width=width)
     lane.lanes = shape.lanes if vectors else 0
+    lane.wide_edge = not (moving and in_registers) and has_wide_edge(graph.heavy, shape, width)
     if buffered:
         lane.trips = width
         pieces = [] if revisited else _pieces(frame, lane)
@@ -124,6 +126,10 @@ def _unroll_for_transposes(lane: Nest) -> None:
                 and nest.trips >= costs.NARROWEST_TRANSPOSED
             ):
                 nest.width = min(lane.lanes, 1 << nest.trips.bit_length() - 1)
+                if nest.guessed or (
+                    nest.trips % nest.width >= costs.NARROWEST_TRANSPOSED and nest.trips < 16 * nest.width
+                ):
+                    nest.halves = (nest.width // costs.NARROWEST_TRANSPOSED).bit_length() - 1
 
 
 def _transposes_in_registers(graph: Graph, update: Update, access: Element, inner: Sequence[str]) -> bool:
