@@ -57,3 +57,42 @@ def test_a_plugin_adds_an_op_a_rule_and_a_pass(tmp_path, installed):
     assert done.stderr == ""
     assert 'attributes {label = "hello"}' in done.stdout
     assert "arith.addi %arg0, %arg0 : i32" in done.stdout
+
+
+PLAIN = """
+from loopwright.api.extend import Effects, Op, Operand, Property, Result, codecs, module_pass
+
+class Scale(Op):
+    name = "toy.scale"
+    syntax = "{x} by {factor} {attrs} : {result.type}"
+    effects = Effects.NONE
+    x, result, factor = Operand(like="result"), Result(), Property(codecs.INT64)
+
+    def evaluate(self, x):
+        return x * self.factor
+
+@module_pass("toy-show")
+def show(module, cx, *, sizes: list[int] = [], loud: bool = False, count=3):
+    print(sizes, loud, 6 // count)
+"""
+SCALED = """func.func @f() -> i32 {
+  %x = arith.constant 7 : i32
+  %y = toy.scale %x by 6 : i32
+  return %y : i32
+}"""
+
+
+def run_plugin(folder, plugin, *flags):
+    (folder / "toy.py").write_text(plugin)
+    command = [sys.executable, "-m", "loopwright.tools.opt", "--load-plugin=toy.py", *flags]
+    return subprocess.run(command, cwd=folder, input=SCALED, capture_output=True, text=True, check=False)
+
+
+def test_properties_and_options_without_marks(tmp_path):
+    done = run_plugin(tmp_path, PLAIN, "-toy-show=sizes=1,2 loud count=2", "-canonicalize", "--dump-pass-pipeline")
+    assert done.stdout.startswith("[1, 2] True 3\n") and "arith.constant 42 : i32" in done.stdout
+    assert "toy-show{count=2 loud=true sizes={1,2}}" in done.stderr
+
+
+def test_a_fault_in_a_plugin_is_reported_at_its_line(tmp_path):
+    assert "toy.py:8: TypeError: " in run_plugin(tmp_path, PLAIN.replace("codecs.INT64", "")).stderr

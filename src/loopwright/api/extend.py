@@ -1,10 +1,10 @@
 """In one place, what it takes to build IR and to declare an op, a rule or a pass."""
 
-from loopwright.ir import constraints
+from loopwright.ir import codecs, constraints
 from loopwright.ir.affine import AffineMap, Dim, Sym
 from loopwright.ir.builder import Builder
 from loopwright.ir.core import Block, Op, Region, Value
-from loopwright.ir.fields import Body, Operand, Operands, Property, Result, Results
+from loopwright.ir.fields import Body, Operand, Operands, OptionalProperty, Property, Result, Results
 from loopwright.ir.interfaces import Access, Loop
 from loopwright.ir.rules import RuleSet, canonical
 from loopwright.ir.traits import Effects, Traits
@@ -26,6 +26,7 @@ __all__ = [
     "Operand",
     "Operands",
     "Option",
+    "OptionalProperty",
     "Property",
     "Region",
     "Result",
@@ -37,6 +38,7 @@ __all__ = [
     "any_pass",
     "apply_rules",
     "canonical",
+    "codecs",
     "constraints",
     "function_pass",
     "module_pass",

@@ -97,6 +97,8 @@ def dependences(op: Op, later: Op | None = None, *, oracle: Oracle | None = None
         return Legal()
 
     if isinstance(verdict := (oracle or Oracle()).ask(ops, collect), Obstacle):
+        if later is None and verdict.op is ops[0]:
+            verdict.op = op  # the oracle names the first of the ops that it is asked about
         raise LimitError(str(verdict), op.loc)
     return list(found)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from loopwright.ir.diagnostics import PassError
 from loopwright.passes.registry import Option, Pass, suggestion
@@ -20,13 +20,14 @@ class Parameter:
     """One keyword parameter of a pass function."""
 
     def __init__(self, name: str, annotation: Any, default: object) -> None:
-        kind, *markers = get_args(annotation)
-        marker = next(marker for marker in markers if isinstance(marker, Option))
+        kind, *markers = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+        marker = next((marker for marker in markers if isinstance(marker, Option)), Option(""))
         if get_origin(kind) in (Union, UnionType):
             kind = next(member for member in get_args(kind) if member is not NoneType)
         self.name, self.default, self.help = name, default, marker.help
         self.flag = marker.flag or name.replace("_", "-")
-        self.is_list = get_origin(kind) is tuple
+        self.is_list = get_origin(kind) in (tuple, list)
+        self.sequence = list if get_origin(kind) is list else tuple
         self.kind = get_args(kind)[0] if self.is_list else kind
 
     @property
@@ -40,7 +41,7 @@ class Parameter:
             if not self.is_list:
                 return parse_value(unquote(text), self.kind)
             items = split_outside_brackets(unquote(text), ",")
-            return tuple(parse_value(unquote(item), self.kind) for item in items)
+            return self.sequence(parse_value(unquote(item), self.kind) for item in items)
         except ValueError:
             raise PassError(f"invalid value '{text}' for option '{self.flag}': expected {self.expected}") from None
 
@@ -66,7 +67,7 @@ def format_value(value: object) -> str:
     match value:
         case bool():
             return str(value).lower()
-        case tuple():
+        case tuple() | list():
             return "{" + ",".join(map(format_value, value)) + "}"
         case str() if " " in value:
             return "{" + value + "}"
@@ -111,8 +112,8 @@ def parameters(definition: Pass) -> dict[str, Parameter]:
     function = definition.function
     defaults = function.__kwdefaults__ or {}
     # The other annotations may name types that are imported only for the type checker.
-    keywords = SimpleNamespace(__annotations__={name: function.__annotations__[name] for name in defaults})
-    hints = get_type_hints(keywords, function.__globals__, include_extras=True)
+    written = {name: function.__annotations__.get(name, type(default)) for name, default in defaults.items()}
+    hints = get_type_hints(SimpleNamespace(__annotations__=written), function.__globals__, include_extras=True)
     found = (Parameter(name, hints[name], default) for name, default in defaults.items())
     return {parameter.flag: parameter for parameter in found}
 
@@ -141,5 +142,5 @@ def format_options(definition: Pass, values: Mapping[str, object]) -> str:
     for flag, parameter in sorted(parameters(definition).items()):
         value = values.get(parameter.name, parameter.default)
         if value is not None:
-            shown.append("" if value == () else f"{flag}={format_value(value)}")
+            shown.append("" if value in ((), []) else f"{flag}={format_value(value)}")
     return " ".join(shown)

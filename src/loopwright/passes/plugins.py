@@ -10,6 +10,8 @@ from importlib import import_module
 from loopwright.ir.diagnostics import Error
 
 GROUP = "loopwright.plugins"
+_FILE_PREFIX = "loopwright_plugin_"
+_packages: set[str] = set()  # the top-level names of the plugins that were given as modules
 
 
 class PluginError(Error):
@@ -27,15 +29,28 @@ def _load(name: str) -> None:
         if name.endswith(".py"):
             _import_file(name)
         else:
+            _packages.add(name.partition(".")[0])
             import_module(name)
     except Exception as error:
-        raise PluginError(f"cannot load the plugin '{name}': {type(error).__name__}: {error}") from error
+        cause = fault_in_plugin(error) or f"{type(error).__name__}: {error}"
+        raise PluginError(f"cannot load the plugin '{name}': {cause}") from error
+
+
+def fault_in_plugin(error: Exception) -> str | None:
+    """The exception with the last line of a plugin that it passed through; None if it passed through none."""
+    from traceback import walk_tb
+
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package.startswith(_FILE_PREFIX) or package in _packages - {"loopwright"}:
+            return f"{frame.f_code.co_filename}:{line}: {type(error).__name__}: {error}"
+    return None
 
 
 def _import_file(path: str) -> None:
     from importlib.util import module_from_spec, spec_from_file_location
 
-    spec = spec_from_file_location(f"loopwright_plugin_{os.path.basename(path).removesuffix('.py')}", path)
+    spec = spec_from_file_location(_FILE_PREFIX + os.path.basename(path).removesuffix(".py"), path)
     assert spec is not None and spec.loader is not None
     sys.modules[spec.name] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules[spec.name])

@@ -42,7 +42,8 @@ class Option:
     """Marks a keyword parameter as an option: `Annotated[int, Option("Help.")]`.
 
     Its flag is the parameter's name with dashes, unless `flag` gives it. The type is bool, int, float, str, a
-    `Literal` of strings, or a `tuple[T, ...]` of these.
+    `Literal` of strings, or a `tuple[T, ...]` or list of these. A keyword-only parameter that has a default but no
+    such mark is an option without help.
     """
 
     def __init__(self, help: str, flag: str = "") -> None:
