@@ -1,3 +1,5 @@
+"""What leaves a loop as invariant, and what must stay."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""The passes on `scf.parallel` and `scf.forall`."""
+
 import pytest
 
 FUSE = "--scf-parallel-loop-fusion"

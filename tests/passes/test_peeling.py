@@ -1,3 +1,5 @@
+"""Peeling `scf.for` loops."""
+
 import pytest
 
 PEEL = "--scf-for-loop-peeling"

@@ -1,3 +1,5 @@
+"""Unrolling and coalescing `scf` loops."""
+
 import pytest
 
 from loopwright.ir.diagnostics import LimitError

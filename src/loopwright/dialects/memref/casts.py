@@ -295,3 +295,9 @@ class View(NamedView):
     def fold(self) -> Value | None:
         is_whole = self.source.type is self.result.type and not self.sizes and self.byte_shift.constant == 0
         return self.source if is_whole else None
+
+
+def exact_source(buffer: Value) -> Value | None:
+    """What `buffer` is cast from, if that has the more exact type."""
+    cast = buffer.op
+    return cast.source if isinstance(cast, Cast) and cast.only_forgets else None

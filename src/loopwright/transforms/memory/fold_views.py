@@ -14,7 +14,7 @@ from loopwright.dialects.affine.validity import is_top_level
 from loopwright.dialects.memref.casts import cast_to
 from loopwright.dialects.memref.common import ranked
 from loopwright.dialects.memref.mixed import Mixed, folded, static_part
-from loopwright.dialects.memref.rules import metadata_from_type
+from loopwright.dialects.memref.rules.views import metadata_from_type
 from loopwright.dialects.memref.slices import overrun, select_dimensions
 from loopwright.ir.affine import AffineMap, Const, Dim
 from loopwright.ir.builder import Builder
