@@ -121,8 +121,12 @@ def describe(error: Exception) -> str:
             return "error: out of memory"
     import traceback
 
+    from loopwright.passes.plugins import fault_in_plugin
+
     if sys.flags.dev_mode:
         return "".join(traceback.format_exception(error))
+    if cause := fault_in_plugin(error):
+        return f"error: in a plugin, {cause}"
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{frame.filename.rpartition('loopwright' + os.sep)[2]}:{frame.lineno}"
     return f"error: internal fault at {place}: {error!r}. Please report it; PYTHONDEVMODE=1 shows the traceback."
