@@ -8,6 +8,7 @@ from loopwright.dialects import func
 from loopwright.dialects.arith import fastmath_flags
 from loopwright.dialects.math.functions import Approximated
 from loopwright.execution.checking.comparison import Comparison
+from loopwright.execution.checking.interpreted import Modules
 from loopwright.execution.checking.outcomes import finding
 from loopwright.execution.checking.verdict import AGREE, CANNOT_TELL, DIFFER, Difference, Verdict
 from loopwright.ir.core import Op
@@ -28,7 +29,7 @@ def check(
 
     Floats must agree bit for bit, unless `fast_math` is given or `before` itself allows otherwise.
     """
-    verdict = Verdict()
+    verdict, modules = Verdict(), Modules()
     old, new = _functions(before), _functions(after)
     names = [name for name, function in old.items() if (name == entry if entry else function.is_public)]
     tolerant = fast_math or _allows_other_rounding(before, after)
@@ -41,7 +42,7 @@ def check(
             change = f"has type {new[name].function_type} in AFTER" if name in new else "is not defined in AFTER"
             verdict.difference = Difference(name, [], finding(f"@{name} {change}", old[name].loc))
             return verdict
-        comparison = Comparison(name, old[name], new[name], tolerant)
+        comparison = Comparison(name, old[name], new[name], tolerant, modules)
         verdict.difference = comparison.run(seed, trials)
         if verdict.difference:
             return verdict

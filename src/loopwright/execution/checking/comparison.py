@@ -10,7 +10,7 @@ from loopwright.dialects import func
 from loopwright.execution.arguments import ArgumentError
 from loopwright.execution.checking import native
 from loopwright.execution.checking.inputs import AGREEING, EXTREME, Trial, describe, trials
-from loopwright.execution.checking.interpreted import run_interpreted
+from loopwright.execution.checking.interpreted import Modules, run_interpreted
 from loopwright.execution.checking.outcomes import (
     ASSERTED,
     EXHAUSTED,
@@ -37,8 +37,9 @@ _LARGEST_LANDMARK = 300
 class Comparison:
     """Counts the inputs on which two versions of a function agree. `doubt` says why there were none."""
 
-    def __init__(self, name: str, before: func.Func, after: func.Func, tolerant: bool) -> None:
+    def __init__(self, name: str, before: func.Func, after: func.Func, tolerant: bool, modules: Modules) -> None:
         self.name, self.before, self.after, self.tolerant = name, before, after, tolerant
+        self.modules = modules
         self.types = before.function_type.inputs
         self.agreed = 0
         self.reached: set[str | None] = set()
@@ -84,7 +85,7 @@ class Comparison:
 
     def _interpret(self, function: func.Func, trial: Trial, fuel: int) -> Outcome:
         arguments = trial.arguments(self.types)
-        outcome = run_interpreted(function, arguments, fuel, self.tolerant)
+        outcome = run_interpreted(function, arguments, fuel, self.tolerant, self.modules)
         if function is self.before:
             self._fuel -= outcome.steps + sum(np.size(argument) for argument in arguments) // 100
         return outcome

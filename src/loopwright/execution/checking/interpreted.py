@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from loopwright.dialects.values import Poison, lanes_of
 from loopwright.execution.arguments import Signature, check_arguments
 from loopwright.execution.checking import outcomes
 from loopwright.execution.checking.outcomes import Outcome, Output
-from loopwright.execution.checking.standins import standins
+from loopwright.execution.checking.standins import declarations_in, standins
 from loopwright.execution.checking.tracing import Tracer
 from loopwright.execution.interpreter import AssertionFailure, Machine, MemRef
 from loopwright.execution.interpreter.boundary import from_python, to_python
@@ -20,6 +20,7 @@ from loopwright.execution.interpreter.buffers import global_view
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Error, LimitError, UndefinedBehavior
 from loopwright.ir.locations import UNKNOWN, Location
+from loopwright.ir.symbols import SymbolTables
 from loopwright.ir.types import MemRefType, Type, UnrankedMemRefType, VectorType
 
 _ENDINGS = {AssertionFailure: outcomes.ASSERTED, UndefinedBehavior: outcomes.UNDEFINED, LimitError: outcomes.EXHAUSTED}
@@ -31,20 +32,37 @@ def variables(module: Op) -> list[memref.Global]:
     return [op for op in found if not op.constant and not op.is_declaration]
 
 
-def run_interpreted(function: func.Func, arguments: Sequence[Any], fuel: int, tolerant: bool) -> Outcome:
-    module, type = function.parent_op, function.function_type
-    assert module is not None
-    outcome = Outcome()
+class Surroundings(NamedTuple):
+    """What every run needs to know of its function's module."""
+
+    declarations: list[func.Func]
+    variables: list[memref.Global]
+    symbols: SymbolTables
+
+
+class Modules(dict[Op, Surroundings]):
+    """Looks at each module once, as a check makes many runs of many functions."""
+
+    def __missing__(self, module: Op) -> Surroundings:
+        return self.setdefault(module, Surroundings(declarations_in(module), variables(module), SymbolTables()))
+
+
+def run_interpreted(
+    function: func.Func, arguments: Sequence[Any], fuel: int, tolerant: bool, modules: Modules
+) -> Outcome:
+    assert function.parent_op is not None
+    around, type, outcome = modules[function.parent_op], function.function_type, Outcome()
     tracer = Tracer(outcome)
-    externals = standins(module, tracer.record, tolerant)
+    externals = standins(around.declarations, tracer.record, tolerant)
     machine = Machine(externals, fuel=fuel, observer=tracer, lazy_reads=True, output=len)
+    machine.symbols = around.symbols
     try:
         signature = Signature(function.symbol_name or "", type.inputs, type.results)
         inputs = from_python(machine.memory, check_arguments(signature, arguments), type.inputs)
         results = machine.call(function, inputs)
         seen = [(f"result #{k}", *pair) for k, pair in enumerate(zip(results, type.results))]
         seen += [(f"%arg{k}", *pair) for k, pair in enumerate(zip(inputs, type.inputs)) if _is_alive(pair[0])]
-        for variable in variables(module):
+        for variable in around.variables:
             seen.append((f"@{variable.symbol_name}", global_view(machine, variable), variable.type))
         outcome.outputs = {label: _output(label, value, type, function, tracer) for label, value, type in seen}
     except Error as error:

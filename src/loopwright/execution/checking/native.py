@@ -21,7 +21,7 @@ from loopwright.execution.checking.harness import ENTRY, TRACE, harness
 from loopwright.execution.checking.inputs import Trial
 from loopwright.execution.checking.interpreted import result_writers, variables
 from loopwright.execution.checking.outcomes import Event, Outcome, Output, finding
-from loopwright.execution.checking.standins import standins
+from loopwright.execution.checking.standins import declarations_in, standins
 from loopwright.execution.native.isolation import Crash, Timeout, isolated
 from loopwright.ir.core import Op
 from loopwright.ir.diagnostics import Diagnostic, Error
@@ -72,7 +72,7 @@ def _execute(function: func.Func, trial: Trial, tolerant: bool, outcome: Outcome
     from loopwright.execution.native.jit import compile  # slow to import, and most checks do without
 
     module, type = harness(function, tolerant), function.function_type
-    externals = standins(module, outcome.events.append, tolerant)
+    externals = standins(declarations_in(module), outcome.events.append, tolerant)
     library = compile(module, opt=0, threads=1, externals=externals, entries=[ENTRY], cache=False)
     arguments = trial.arguments(type.inputs)
     returned = getattr(library, ENTRY)(*arguments)

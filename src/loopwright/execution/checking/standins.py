@@ -21,9 +21,14 @@ _NUMBER_PRINTERS = ("printI64", "printU64", "printF16", "printBF16", "printF32",
 _PUNCTUATION_PRINTERS = ("printOpen", "printClose", "printComma", "printNewline")
 
 
-def standins(module: Op, record: Callable[[Event], None], tolerant: bool) -> dict[str, Callable[..., Any]]:
+def declarations_in(module: Op) -> list[func.Func]:
+    return [function for function in module.find(func.Func) if function.is_declaration]
+
+
+def standins(
+    declarations: list[func.Func], record: Callable[[Event], None], tolerant: bool
+) -> dict[str, Callable[..., Any]]:
     """A callable for each declaration. If `tolerant`, no result hangs on the last bits of a float."""
-    declarations = [function for function in module.find(func.Func) if function.is_declaration]
     return {function.symbol_name or "": partial(_stand_in, function, record, tolerant) for function in declarations}
 
 

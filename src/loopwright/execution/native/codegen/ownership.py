@@ -5,15 +5,11 @@ from __future__ import annotations
 from loopwright.analysis.memory import Memory
 from loopwright.dialects import func, memref
 from loopwright.ir.core import Op
-from loopwright.ir.types import MemRefType, Type, UnrankedMemRefType, is_memref
-
-
-def _holds_memrefs(type: Type) -> bool:
-    return isinstance(type, (MemRefType, UnrankedMemRefType)) and is_memref(type.element)
+from loopwright.ir.types import holds_memrefs, is_memref
 
 
 def stores_memrefs(module: Op) -> bool:
-    return any(_holds_memrefs(value.type) for op in module.walk() for value in op.operands)
+    return any(holds_memrefs(value.type) for op in module.walk() for value in op.operands)
 
 
 def lasting_allocations(module: Op) -> set[Op]:
@@ -21,7 +17,7 @@ def lasting_allocations(module: Op) -> set[Op]:
     functions = module.find(func.Func)
     outer_types = [variable.type for variable in module.find(memref.Global)]
     boundaries = [function.function_type for function in functions if function.is_public]
-    if not any(map(_holds_memrefs, [*outer_types, *(t for type in boundaries for t in (*type.inputs, *type.results))])):
+    if not any(map(holds_memrefs, [*outer_types, *(t for type in boundaries for t in (*type.inputs, *type.results))])):
         return set()
     calls = (op for op in module.walk() if isinstance(op, (func.Call, func.CallIndirect)))
     returns_to_callers = any(is_memref(result.type) for call in calls for result in call.results)
