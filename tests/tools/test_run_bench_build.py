@@ -221,6 +221,12 @@ def test_a_main_that_cannot_start_a_program_is_renamed(command, link):
     assert subprocess.run(["./a.out"]).returncode == 7
 
 
+def test_build_exports_the_chosen_functions(command):
+    text = AXPY + "func.func private @hidden() { return }"
+    assert command("build k.mlir -o k.o --entry hidden", text)[0] == 0
+    assert "void hidden(void);" in Path("k.h").read_text() and "axpy" not in Path("k.h").read_text()
+
+
 def test_build_for_another_processor(command):
     for output in "k.o", "k.ll":
         assert command(f"build k.mlir -o {output} --cpu neoverse-v2 --threads 4", AXPY + EXPORTS)[0] == 0

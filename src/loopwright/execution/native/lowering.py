@@ -52,7 +52,7 @@ class Lowered:
     ) -> None:
         self.module, self.level, self.machine = module, level, machine
         if entries is not None:
-            _publish_only(module, [find_function(module, name) for name in entries])
+            publish_only(module, entries)
         symbols = SymbolTables()
         self.signatures = [signature_of(function, symbols) for function in public_functions(module)]
         optimize(module, level, machine, fast_math)
@@ -71,8 +71,9 @@ class Lowered:
         return to_text(self.module) if form == "mlir" else self._translate(form).decode()
 
 
-def _publish_only(module: Op, entries: Sequence[func.Func]) -> None:
+def publish_only(module: Op, names: Sequence[str]) -> None:
+    entries = [find_function(module, name) for name in names]
     for function in public_functions(module):
         function.attrs["sym_visibility"] = StringAttr("private")
     for function in entries:
-        del function.attrs["sym_visibility"]
+        function.attrs.pop("sym_visibility", None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from loopwright.dialects import builtin
@@ -10,7 +11,7 @@ from loopwright.execution.native import runtime, toolchain
 from loopwright.execution.native.codegen.exports import write_exports
 from loopwright.execution.native.codegen.header import header_text
 from loopwright.execution.native.codegen.unit import Unit
-from loopwright.execution.native.lowering import optimize, private_copy
+from loopwright.execution.native.lowering import optimize, private_copy, publish_only
 from loopwright.execution.signatures import public_functions
 from loopwright.ir.diagnostics import ExecutionError
 from loopwright.optimizer.machine import Machine
@@ -28,11 +29,14 @@ def build(
     fast_math: bool = False,
     form: toolchain.Form = "object",
     name: str = "<string>",
+    entries: Sequence[str] = (),
 ) -> Built:
-    """The public functions as an object file, LLVM IR or assembly, with the runtime that they use."""
+    """The public functions, or else `entries`, as an object file, LLVM IR or assembly, with the runtime they use."""
     module = private_copy(source, name)
+    if entries:
+        publish_only(module, entries)
     if not public_functions(module):
-        raise ExecutionError(f"{name} has no public function to export: remove `private` from those that C calls")
+        raise ExecutionError(f"{name} has no public function to export: choose one with --entry")
     optimize(module, opt, machine, fast_math)
     unit, support = Unit(module, machine, is_standalone=True), runtime.source(machine.triple)
     reserved = set(re.findall(r"^declare .*?@(\w+)", support, re.MULTILINE))
