@@ -75,6 +75,10 @@ class ControlFlow(Text):
         counter = self.pick(*(scope.counters or ["%n"]))
         if self.chance(0.4):
             counter = self.value(f"affine.min affine_map<(i, n) -> (3, n - i)>({counter}, %n)")
+        elif self.chance(0.25):
+            parts = self.name()
+            self.emit(f"{parts}:2 = affine.delinearize_index {counter} into ({self.pick(3, '%s')}) : index, index")
+            counter = self.value(f"affine.linearize_index [{parts}#1, {parts}#0] by ({self.pick(2, '%s')}) : index")
         elif self.chance(0.5):
             amount = self.pick("%m", self.constant(3), self.constant(-2))
             counter = self.value(f"arith.{self.pick('addi', 'muli')} {counter}, {amount} : index")
@@ -112,6 +116,8 @@ class ControlFlow(Text):
         counter = self.name()
         lower = self.pick(self.constant(0), self.constant(0), self.constant(3), "%m")
         upper = self.pick(self.constant(1), self.constant(4), self.constant(8), "%n", "%n", "%m")
+        if self.chance(0.2):
+            upper = self.value(f"affine.min affine_map<(i) -> (4, i)>({self.pick('%n', *scope.counters)})")
         step = self.pick(self.constant(1), self.constant(3), "%s")
         header = f"scf.for {counter} = {lower} to {upper} step {step}"
         self.loop("scf", header, "", scope, scope.inner(counters=[counter]), depth)

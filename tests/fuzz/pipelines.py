@@ -10,8 +10,6 @@ CLEANUP = ["canonicalize", "canonicalize{region-simplify=aggressive}", "cse", "s
 ANYWHERE = [*CLEANUP, "loop-invariant-code-motion", "fold-memref-alias-ops", "affine-loop-coalescing"]
 AFFINE = [
     "affine-data-copy-generate{{fast-mem-space={space} generate-dma={flag} fast-mem-capacity={size}}}",
-    "affine-expand-index-ops",
-    "affine-expand-index-ops-as-affine",
     "affine-fold-memref-alias-ops",
     "affine-loop-fusion",
     "affine-loop-fusion{{maximal={flag} compute-tolerance={size}}}",
@@ -22,7 +20,8 @@ AFFINE = [
     "affine-loop-unroll{{unroll-factor=-1}}",
     "affine-loop-unroll-jam{{unroll-jam-factor={size}}}",
     "affine-parallelize{{parallel-reductions={reorders}}}",
-    "affine-pipeline-data-transfer",
+    "affine-loop-tile{{tile-sizes={size},{other}}},"
+    "affine-data-copy-generate{{generate-dma skip-non-unit-stride-loops}},affine-pipeline-data-transfer",
     "affine-raise-from-memref",
     "affine-scalrep",
     "affine-simplify-min-max",
@@ -31,6 +30,8 @@ AFFINE = [
     "affine-super-vectorize{{virtual-vector-size={size},{other}}}",
 ]
 SCF = [
+    "affine-expand-index-ops",
+    "affine-expand-index-ops-as-affine",
     "convert-scf-to-cf",
     "loop-invariant-subset-hoisting",
     "raise-scf-to-affine",
@@ -43,8 +44,9 @@ SCF = [
     "scf-forall-to-for",
     "scf-forall-to-parallel",
     "scf-parallel-for-to-nested-fors",
-    "scf-parallel-loop-fusion",
-    "scf-parallel-loop-specialization",
+    "scf-forall-to-parallel,scf-parallel-loop-fusion",
+    "scf-parallel-loop-tiling{{parallel-loop-tile-sizes={size},{other}}},"
+    "canonicalize,scf-parallel-loop-specialization",
     "scf-parallel-loop-tiling{{parallel-loop-tile-sizes={size},{other} no-min-max-bounds={flag}}}",
 ]
 ON_MODULES = ("inline", "symbol-dce", "optimize", "transform-interpreter")
