@@ -39,13 +39,16 @@ def _strides(loop: affine.For | scf.For, ops: list[Op]) -> set[Value]:
     inside = set(ops)
     indexing = Indexing(lambda value: (value.op or value.block.parent_op) in inside)
     indexing.define(loop.induction_variable, variable("stage"))
-    known = {loop.induction_variable}
-    known |= {value for value, start in zip(loop.carried, loop.initial_values) if start.constant is not None}
-    for op in ops[1:]:
-        if op.operands and not op.regions and all(v in known or v.constant is not None for v in op.operands):
-            known.update(op.results)
-    unsettled = {value for value, next in zip(loop.carried, loop.body.terminator.operands) if next not in known}
-    return {value for value in known - unsettled if indexing.value(value) is None}
+    following = dict(zip(loop.carried, loop.body.terminator.operands))
+    carried = {value for value, start in zip(loop.carried, loop.initial_values) if start.constant is not None}
+    while True:
+        known = {loop.induction_variable, *carried}
+        for op in ops[1:]:
+            if op.operands and not op.regions and all(v in known or v.constant is not None for v in op.operands):
+                known.update(op.results)
+        if all(following[value] in known for value in carried):
+            return {value for value in known if indexing.value(value) is None}
+        carried = {value for value in carried if following[value] in known}
 
 
 def _steers(values: set[Value], ops: list[Op]) -> bool:

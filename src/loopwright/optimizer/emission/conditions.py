@@ -23,12 +23,14 @@ def avoids(scope: Scope, hazards: Sequence[Hazard]) -> Value | None:
     return scope.op(arith.XOrI, reduce(lambda a, b: scope.op(arith.OrI, a, b), met), scope.constant(1, I1))
 
 
-def scratch_allowance(scope: Scope, buffers: Buffers, arrays: Iterable[Array], scratch: Sequence[Allocation]) -> Linear:
+def scratch_allowance(
+    scope: Scope, buffers: Buffers, arrays: Iterable[Array], scratch: Sequence[Allocation], threads: int
+) -> Linear:
     """The bytes that new scratch may take, given the program's own arrays and temporaries."""
     own = [_bytes(scope, a.array, sizes_of(scope, a)) for a in scratch if a.array.shape]
     for array in (array for array in arrays if array.buffer):
         own.append(_bytes(scope, array, [buffers.size(scope, array, k) for k in range(len(buffers.shape(array)))]))
-    return scope.maximum(sum(own, number(0)) * SCRATCH_SHARE, number(SCRATCH_FLOOR))
+    return scope.maximum(sum(own, number(0)) * SCRATCH_SHARE, number(SCRATCH_FLOOR * threads))
 
 
 def added_bytes(scope: Scope, scratch: Iterable[Allocation]) -> Linear:

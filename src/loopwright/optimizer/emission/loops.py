@@ -32,7 +32,7 @@ def emit(before: Builder, build: Builder, plan: Plan, parameters: Mapping[str, V
         buffers.reshape(scope, array)
     shared = [*plan.scratch, *_scratch_of_one_thread(plan.body)]
     threaded = {n: [*n.scratch, *_scratch_of_one_thread(n.body)] for n in nests_in(plan.body) if n.chunks}
-    spare = scratch_allowance(scope, buffers, arrays, [*shared, *chain(*threaded.values())])
+    spare = scratch_allowance(scope, buffers, arrays, [*shared, *chain(*threaded.values())], plan.threads)
     spare -= added_bytes(scope, shared)
     needs = {nest: added_bytes(scope, scratch) for nest, scratch in threaded.items()}
     hazards = dict.fromkeys(hazard for array in arrays for hazard in array.hazards)

@@ -13,6 +13,7 @@ from loopwright.optimizer.expressions import Apply, Array, Element, Expr, apply,
 from loopwright.optimizer.program import Assignment, Update
 
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_EXTREMA = {"arith.minsi": "slt", "arith.maxsi": "sgt", "arith.minui": "ult", "arith.maxui": "ugt"}
 _BITWISE = ("arith.andi", "arith.ori", "arith.xori")
 _SHIFTS = ("arith.shli", "arith.shrui", "arith.shrsi")
 UNDERESTIMATE = 1 - 2.0**-49  # outweighs the roundings in an estimate of a quotient
@@ -99,6 +100,8 @@ def _operate(expr: Apply, operands: Sequence[tuple[Expr, ...]]) -> tuple[Expr, .
         return _shift(name, lhs, amount)
     if isinstance(predicate := dict(expr.attrs).get("predicate"), IntegerAttr):
         return (_compare(_PREDICATES[predicate.value], lhs, rhs),)
+    if name in _EXTREMA:
+        return tuple(select(_compare(_EXTREMA[name], lhs, rhs), *arms) for arms in zip(lhs, rhs))
     if name == "arith.remui" and constant_of(rhs.high) == 0:
         return _remainder(lhs, rhs.low), rhs.high
     if name == "arith.remsi" and (rhs.high is _sign(rhs.low) or constant_of(rhs.high) == 0):

@@ -27,7 +27,7 @@ from loopwright.optimizer.planning.skewing import tile_time
 from loopwright.optimizer.planning.storage import is_modest, place_scratch
 from loopwright.optimizer.planning.threads import assign_threads
 from loopwright.optimizer.planning.wavefronts import vectorize_wavefront
-from loopwright.optimizer.program import Node, Plan, Unbounded, Update
+from loopwright.optimizer.program import SCRATCH_SHARE, Node, Plan, Unbounded, Update
 
 # The iterations of the outermost loops that stay together (0 is any number), and the part of the cache that is used.
 _ATTEMPTS = ((0, 1), (32, 1), (1, 1), (1, 16))
@@ -104,10 +104,11 @@ def _temporaries_of_cycles(
     """Keep an update in the loop of a cycle that it shares a temporary with, where parting them makes that large."""
     cycles = [component for component in components if len(component) > 1]
     sizes = costs.footprints(graph.updates) if cycles else {}
+    largest = min(cx.machine.l2, SCRATCH_SHARE * sum(size for array, size in sizes.items() if array.shape))
     for cycle in cycles:
         shared = {access.array for update in cycle for access in update.accesses if access.array in graph.private}
         depth = first_varying(graph.part(cycle))
         for update in graph.updates:
-            large = any(access.array in shared and sizes[access.array] > cx.machine.l2 for access in update.accesses)
+            large = any(access.array in shared and sizes[access.array] > largest for access in update.accesses)
             if large and update not in cycle and update.time[:depth] == cycle[0].time[:depth]:
                 yield from ((update, cycle[0]), (cycle[0], update))

@@ -15,7 +15,7 @@ from loopwright.optimizer.planning.serial import outermost
 from loopwright.optimizer.planning.shapes import STRIP_ROWS, evened
 from loopwright.optimizer.program import Nest, Node, Update
 
-DYNAMIC_DIAMOND = 128  # rows
+NARROWEST_DIAMOND = 32  # rows, where their number is dynamic
 LEAST_SHARED_WORK = 4_000_000  # scalar operations, for steps that fit the cache to be worth sharing among threads
 
 Skew = tuple[Axis, int]
@@ -107,7 +107,11 @@ def tile_time(cx: Context, graph: Graph) -> list[Node] | None:
     if threads == 1:
         tiling.tile(time, axis_extent(time), steps := evened(axis_extent(time), steps))
     elif mirrored := _skewed(graph, backwards, time):
-        width = ceil(extents[0] / threads) if costs.static_extents(heavy)[tiled[0]] else DYNAMIC_DIAMOND
+        width = (
+            ceil(extents[0] / threads)
+            if costs.static_extents(heavy)[tiled[0]]
+            else max(extents[0] // 8, NARROWEST_DIAMOND)
+        )
         longest = max(1, width // max(skews[0][1] + mirrored[1], 1))
         steps = evened(axis_extent(time), min(steps, longest) if outgrows else longest)
         tiling.diamonds(time, steps, skews[0], mirrored, extents[0], width, _first(plain[0] or time))

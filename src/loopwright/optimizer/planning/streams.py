@@ -15,6 +15,7 @@ from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.shapes import Shape, awkward, copies
 from loopwright.optimizer.program import Nest, Node, Update, updates_in
 
+SHARED_COLUMNS = 2048  # that a thread takes at once, where there are too few rows for all
 SHORTEST_ALIGNED_ROW = 10  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
 
 
@@ -63,6 +64,8 @@ def elementwise(frame: Frame) -> list[Node]:
         return stack([*outer, *nests.values()], frame.body(nests[shape.lane]))
     outer = frame.outer_loops([shape.lane, shape.jam])
     if shape.jam:
+        if frame.graph.threads > 1 and costs.extent(heavy, shape.jam) < 8 * frame.graph.threads:
+            outer += frame.tiles(shape.lane, SHARED_COLUMNS)
         outer.append(frame.loop(shape.jam, width=copies(frame.graph, 4)))
     lane = frame.loop(shape.lane)
     body = frame.body(lane)

@@ -31,7 +31,7 @@ from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
 WINDOW_ROWS, WINDOW_VECTORS = 4, 4
 LONG_STEP = 6  # operations in a chain, which one vector alone would mostly wait for
-REVISITED_STEPS = 1 << 15  # from here on, a strip that is swept again and again is worth a dense copy
+REVISITED_STEPS = 1 << 13  # from here on, a strip that is swept again and again is worth a dense copy
 
 
 def strip_by_strip(frame: Frame) -> list[Node]:
