@@ -45,8 +45,7 @@ SCF = [
     "scf-forall-to-parallel",
     "scf-parallel-for-to-nested-fors",
     "scf-forall-to-parallel,scf-parallel-loop-fusion",
-    "scf-parallel-loop-tiling{{parallel-loop-tile-sizes={size},{other}}},"
-    "canonicalize,scf-parallel-loop-specialization",
+    "scf-parallel-loop-tiling{{parallel-loop-tile-sizes={size},{other}}},canonicalize,scf-parallel-loop-specialization",
     "scf-parallel-loop-tiling{{parallel-loop-tile-sizes={size},{other} no-min-max-bounds={flag}}}",
 ]
 ON_MODULES = ("inline", "symbol-dce", "optimize", "transform-interpreter")

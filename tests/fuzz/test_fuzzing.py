@@ -49,18 +49,22 @@ def kernels(kind):
     return NativeTrial, lambda trial: trial.program.kind == kind
 
 
+def has_views(trial):
+    return "assume_alignment" in trial.program.text or "subview" in trial.program.text
+
+
 def overlapping_arguments(trial):
     return trial.overlap and "noalias" not in trial.program.text
 
 
 # Each search starts at the first seed that shows the fault today, and goes on if the generators have changed.
 SABOTAGE = {
-    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile"), 1091),
-    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize"), 486),
-    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, *passes("scalrep"), 3307),
+    "every tiling is legal": (Oracle, "tile", legal, *passes("affine-loop-tile"), 1260),
+    "all iterations may share a vector": (Oracle, "jam", legal, *passes("super-vectorize"), 1123),
+    "views alias nothing": (Memory, "may_alias", lambda self, a, b: a is b, PassTrial, has_views, 486),
     "no loop is empty": (hoist, "runs_at_least_once", lambda loop: True, *passes("invariant-code-motion"), 143),
-    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize"), 65),
-    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages"), 465),
+    "subtraction commutes": (arith.SubI, "traits", arith.AddI.traits, *passes("canonicalize"), 362),
+    "halos are too thin": (overlap, "_halos", halos_of_one_row, *kernels("stages"), 674),
     "arguments never overlap": (replacement, "doubtful_pairs", lambda *_: [], NativeTrial, overlapping_arguments, 77),
 }
 
