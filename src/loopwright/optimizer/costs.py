@@ -20,6 +20,7 @@ from loopwright.transforms.vectorize.widen import is_lane_type
 
 UNKNOWN_EXTENT = 1024
 LONG_CHAIN = 20  # operations, each waiting for the one before
+LONG_STEP = 6  # operations from one value of an accumulator to the next, which one vector alone would wait for
 RARELY = 1 / 32
 SLOTS_PER_MICROSECOND = 10_000
 WIDEST_SHUFFLED_STRIDE = 4

@@ -24,7 +24,7 @@ from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.pairs import in_pairs
 from loopwright.optimizer.lifting.piecewise import split_borders, split_quotients, split_residues
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
-from loopwright.optimizer.lifting.speculation import select_accumulators, speculate_loads, with_subscripts_in_bounds
+from loopwright.optimizer.lifting.speculation import select_stores, speculate_loads, with_subscripts_in_bounds
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
 from loopwright.optimizer.lifting.untiling import tile_counters, untile
 from loopwright.optimizer.lifting.wide import split_wide_integers
@@ -130,7 +130,7 @@ def _normal_form(lifter: Lifter, machine: Machine, shared: bool, remarks: Remark
     """`shared` is whether other threads run the same loops, and might notice a store that changes nothing."""
     kept = list(lifter.outputs.values())
     updates = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
-    updates = updates if shared else [select_accumulators(update, lifter.size) for update in updates]
+    updates = updates if shared else [select_stores(update, lifter.size) for update in updates]
     updates = [speculate_loads(update, lifter.size) for update in updates]
     updates = expand_arrays(with_likely_sizes(list(map(with_subscripts_in_bounds, updates))), kept, machine.l2)
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))

@@ -61,8 +61,15 @@ def _is_reduction(loop: Loop, stores: Iterable[Access]) -> bool:
     return not any(_depends_on(index, counter) for store in stores for index in (store.buffer, *store.subscripts()[1]))
 
 
+def _is_cascade(loop: Loop) -> bool:
+    """Whether it hands a value from stage to stage, each of which has one element of an array as its state."""
+    accesses, written = loop.find(Access), {store.buffer for store in _stores(loop)}
+    states = {(a.buffer, a.subscripts()[0], *a.subscripts()[1]) for a in accesses if a.buffer in written}
+    return bool(loop.results) and len(states) == len(written) and all(loop.induction_variables[0] in s for s in states)
+
+
 def is_tiny_reduction(loop: Loop, indexing: Indexing) -> bool:
-    """Whether `loop` and all loops in it are short reductions, and not just the inner part of a long one."""
+    """Whether `loop` and all loops in it are short reductions or cascades, and not just the inner part of a long one."""
     copies, loops = 1, []
     for inner in (op for op in loop.walk() if isinstance(op, Loop)):
         loops.append(inner)
@@ -73,4 +80,4 @@ def is_tiny_reduction(loop: Loop, indexing: Indexing) -> bool:
         if not isinstance(outer, Loop) or len(outer.body.without_terminator()) > 1 or not _is_reduction(outer, stores):
             break
         copies *= _tiny_trips(outer, indexing) or MOST_COPIES + 1
-    return copies <= MOST_COPIES and all(_is_reduction(inner, stores) for inner in loops)
+    return copies <= MOST_COPIES and all(_is_reduction(inner, stores) or _is_cascade(inner) for inner in loops)

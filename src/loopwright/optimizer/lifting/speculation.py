@@ -24,15 +24,16 @@ def speculate_loads(update: Update, sizes: Sizes) -> Update:
     return update.replaced(safe.get) if safe else update
 
 
-def select_accumulators(update: Update, sizes: Sizes) -> Update:
-    """What is accumulated under a condition is stored in every iteration, so that it can stay in a register."""
+def select_stores(update: Update, sizes: Sizes) -> Update:
+    """What is updated under a condition is stored in every iteration, so that it can stay in a register or a buffer."""
     plain = {target: Element(target.array, target.subscripts) for target in update.targets if target.guard}
-    guards = {target.guard for target, old in plain.items() if target in update.reads or old in update.reads}
+    updated = [target for target, old in plain.items() if target in update.reads or old in update.reads]
+    guards = {target.guard for target in updated}
     assignments = []
     for target, value in update.assignments:
         alone = sum(not plainly_apart(target, other) for other in update.targets) == 1
         held = target.guard in guards and plain[target].variables.isdisjoint(update.dims[-1:])
-        if target.guard and alone and held and _secure(update, target, sizes):
+        if target.guard and alone and (held or target in updated) and _secure(update, target, sizes):
             assignments.append((plain[target], select(target.guard, value, plain[target])))
         else:
             assignments.append((target, value))

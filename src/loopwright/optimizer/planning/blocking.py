@@ -89,7 +89,7 @@ def _block_size(cx: Context, graph: Graph, axes: Sequence[Axis], outputs: int) -
     """Larger blocks use their operands more often, but leave more work to the slower loops within a block."""
     lanes = costs.lane_count(graph.updates, cx.machine)
     if outputs == 1:
-        return max(lanes, 8)
+        return max(lanes, 8) * (4 if costs.latency(graph.heavy) >= costs.LONG_STEP else 1)
     if len(axes) == 1:
         return max(4 * lanes, 16)
     return 96 if min(map(axis_extent, axes)) > 1200 else 48

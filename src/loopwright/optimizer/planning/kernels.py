@@ -45,7 +45,9 @@ def vectorize(cx: Context, graph: Graph) -> list[Node] | None:
         nodes = row_by_row(frame)
     else:
         nodes = strip_by_strip(frame)
-    if heavy.operations or not any(access.array.is_scratch for access in heavy.accesses):  # else a copy of our own
+    if heavy.operations or all(
+        access.array.shape or access.array.buffer for access in heavy.accesses
+    ):  # else a copy of our own
         _explain(cx, graph, frame)
     return nodes
 

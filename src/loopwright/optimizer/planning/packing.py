@@ -58,7 +58,7 @@ def pack_scalars(frame: Frame, row: str, panels: int) -> list[Node]:
         steps = _steps(frame, frame.heavy, expr)
         work = sum(map(costs.operation_cost, nodes([expr])))
         far = isinstance(expr, Element) and len(frame.shape.inner) == 1 and not costs.is_contiguous(expr, steps[0])
-        if (work + far) * panels >= 3:
+        if (work + far) * panels >= 3 or work > 1:
             order = [*steps, row] if costs.is_contiguous(elements_in([expr])[0], row) else [row, *steps]
             fills += frame.cx.plan(
                 Graph([_divert(frame, frame.heavy, expr, list(map(variable, order)), steps, ())], (), 1)

@@ -30,7 +30,6 @@ from loopwright.optimizer.planning.shapes import (
 from loopwright.optimizer.program import Nest, Node, Update, nests_in
 
 WINDOW_ROWS, WINDOW_VECTORS = 4, 4
-LONG_STEP = 6  # operations in a chain, which one vector alone would mostly wait for
 REVISITED_STEPS = 1 << 13  # from here on, a strip that is swept again and again is worth a dense copy
 
 
@@ -112,7 +111,7 @@ def _width(graph: Graph, shape: Shape, transposes: bool, revisited: bool) -> int
     vectors = min(copies(graph, most), max(1, 16 // len(heavy.targets)))
     if not accumulates:  # a recurrence waits on each step, however long its body is
         vectors = max(vectors, min(most, STRIP_ROWS // lanes))
-    elif costs.latency(heavy) >= LONG_STEP:
+    elif costs.latency(heavy) >= costs.LONG_STEP:
         vectors = max(vectors, min(4, STRIP_ROWS // lanes))
     return evened(ceil(costs.extent(heavy, shape.lane) / lanes), vectors) * lanes
 

@@ -19,7 +19,7 @@ from loopwright.optimizer.planning.shapes import PIECE_STEPS, STRIP_ROWS, copies
 from loopwright.optimizer.program import Nest, Node, Update
 
 LONGEST_LAG = 4
-SHORTEST_TRANSPOSED_ROW = 192  # for 8 lanes or fewer: along a shorter one, the copies cost more than they gain
+SHORTEST_TRANSPOSED_ROW = 192  # along a shorter one, copies of wide elements or of several planes do not pay
 
 
 def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
@@ -43,7 +43,8 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
 
     skewed = graph.mapped(skew)
     lanes = costs.lane_count(graph.updates, cx.machine) if can_relay(skewed, row) else 1
-    if lanes <= 8 and costs.extent(heavy, heavy.dims[1]) < SHORTEST_TRANSPOSED_ROW:
+    planes = any(len(target.subscripts) > 2 for target in heavy.targets)
+    if (lanes <= 8 or planes) and costs.extent(heavy, heavy.dims[1]) < SHORTEST_TRANSPOSED_ROW:
         lanes = 1
     # Each step of a rolling row waits for the stores of the step before; more vectors share that wait.
     rolls = any(
