@@ -17,7 +17,7 @@ from loopwright.optimizer.expressions import Apply, Array, Element, Expr, elemen
 Assignment = tuple[Element, Expr]
 
 LONGEST_FLAT_ARRAY = 2**31  # in a shorter one, two subscripts that are equal as 32-bit integers are the same
-SCRATCH_SHARE, SCRATCH_FLOOR = 2, 64 * 1024  # new scratch takes so many times the arrays' bytes, or so many a thread
+SCRATCH_SHARE, SCRATCH_FLOOR = 2, 64 * 1024  # scratch takes so many times the arrays' bytes, or so many a thread
 
 _EXACT = "addi muli andi ori xori minsi minui maxsi maxui minimumf maximumf"
 _REGROUPED = {f"arith.{name}": f"arith.{name}" for name in _EXACT.split()} | {"arith.subi": "arith.addi"}

@@ -31,7 +31,7 @@ from loopwright.optimizer.lifting.wide import split_wide_integers
 from loopwright.optimizer.machine import Machine
 from loopwright.optimizer.opaque import parallelize_opaque
 from loopwright.optimizer.planning.planner import make_plan
-from loopwright.optimizer.program import Node, Unbounded, Update, paths
+from loopwright.optimizer.program import SCRATCH_FLOOR, SCRATCH_SHARE, Node, Unbounded, Update, paths
 from loopwright.optimizer.replacement import replace_run
 from loopwright.transforms.loops import hoist
 
@@ -112,10 +112,12 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
         with budget(REGION_STEPS):
             lifter = Lifter(run, _local_buffers(run))
             kept = list(lifter.outputs.values())
-            updates = _normal_form(lifter, machine, shared, decisions)
+            updates = _as_written(lifter, shared)
+            own = sum(size for array, size in costs.footprints(updates).items() if array.shape)
+            updates = _normal_form(updates, lifter, machine, decisions)
             if updates and tile_counters(costs.heaviest(updates)):
                 raise _too_much(run, "is tiled already, in a way that cannot be undone")
-            chosen = make_plan(updates, kept, machine, decisions)
+            chosen = make_plan(updates, kept, max(SCRATCH_SHARE * own, SCRATCH_FLOOR), machine, decisions)
             _require_progress(run, chosen.body)
             if chosen.gains:
                 replace_run(run, lifter, chosen, memory, decisions)
@@ -126,13 +128,19 @@ def _optimize(run: list[Op], machine: Machine, memory: Memory, remarks: Remarks)
     remarks += decisions
 
 
-def _normal_form(lifter: Lifter, machine: Machine, shared: bool, remarks: Remarks) -> list[Update]:
-    """`shared` is whether other threads run the same loops, and might notice a store that changes nothing."""
-    kept = list(lifter.outputs.values())
+def _as_written(lifter: Lifter, shared: bool) -> list[Update]:
+    """The updates, still on the program's own arrays.
+
+    `shared` is whether other threads run the same loops, and might notice a store that changes nothing.
+    """
     updates = split_flat_arrays(split_quotients(lifter.updates), lifter.indexing)
     updates = updates if shared else [select_stores(update, lifter.size) for update in updates]
-    updates = [speculate_loads(update, lifter.size) for update in updates]
-    updates = expand_arrays(with_likely_sizes(list(map(with_subscripts_in_bounds, updates))), kept, machine.l2)
+    return with_likely_sizes([with_subscripts_in_bounds(speculate_loads(update, lifter.size)) for update in updates])
+
+
+def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remarks: Remarks) -> list[Update]:
+    kept = list(lifter.outputs.values())
+    updates = expand_arrays(updates, kept, machine.l2)
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     updates = split_wide_integers(updates, kept) if machine.has_wide_lanes else updates

@@ -28,7 +28,7 @@ def replace_run(run: Sequence[Op], lifter: Lifter, plan: Plan, memory: Memory, r
         array.buffer = cells[value]
     plan.scratch = [allocation for allocation in plan.scratch if allocation.array.is_scratch]
     try:
-        test = emit(build.at(prelude), build, plan, lifter.indexing.parameters)
+        test = emit(build.at(prelude), build, plan, lifter.indexing.parameters, lifter.buffers)
     except (OutOfBudget, Unbounded):
         for op in (*code, *prelude):
             op.erase()

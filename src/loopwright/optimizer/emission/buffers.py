@@ -52,10 +52,7 @@ class Buffers:
         return self._scratch[array][1].starts[position] if array.is_scratch else number(0)
 
     def size(self, scope: Scope, array: Array, position: int) -> Linear:
-        size = self.shape(array)[position]
-        if size != DYNAMIC:
-            return number(size)
-        return scope.symbol(scope.op(memref.Dim, self.memref(array), scope.constant(position)))
+        return _size(scope, self.memref(array), position)
 
     def allocate(self, scope: Scope, allocations: Sequence[Allocation]) -> list[Value]:
         """Returns the buffers, which the caller frees. MLIR's OpenMP lowering would fail on a `memref.alloca`."""
@@ -80,6 +77,15 @@ class Buffers:
         parts = memref.ExtractStridedMetadata.build(scope.build, buffer)
         steps = (scope.build.value("arith.muli", scope.index(index), s) for index, s in zip(indices, parts.strides))
         return sum(map(scope.symbol, steps), total + scope.symbol(parts.offset))
+
+
+def _size(scope: Scope, buffer: Value, position: int) -> Linear:
+    size = ranked(buffer).shape[position]
+    return scope.symbol(scope.op(memref.Dim, buffer, scope.constant(position))) if size == DYNAMIC else number(size)
+
+
+def memref_sizes(scope: Scope, buffer: Value) -> list[Linear]:
+    return [_size(scope, buffer, position) for position in range(ranked(buffer).rank)]
 
 
 def sizes_of(scope: Scope, allocation: Allocation) -> list[Linear]:

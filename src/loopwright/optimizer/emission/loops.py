@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 
 from loopwright.analysis.linear import Linear, number, variable
 from loopwright.analysis.polyhedra import is_feasible, project, value_range
@@ -14,7 +13,7 @@ from loopwright.ir.builder import Builder
 from loopwright.ir.core import Value
 from loopwright.optimizer.emission.accesses import Accessor
 from loopwright.optimizer.emission.buffers import Buffers
-from loopwright.optimizer.emission.conditions import added_bytes, avoids, scratch_allowance
+from loopwright.optimizer.emission.conditions import avoids, scratch_allowance, scratch_bytes
 from loopwright.optimizer.emission.registers import in_registers
 from loopwright.optimizer.emission.scopes import Cell, Scope
 from loopwright.optimizer.emission.updates import Straight, address_of
@@ -24,17 +23,22 @@ from loopwright.optimizer.program import Allocation, Nest, Node, Plan, Unbounded
 NARROW = 16  # inner loops up to this long are looked through when the interior of a loop is worked out
 
 
-def emit(before: Builder, build: Builder, plan: Plan, parameters: Mapping[str, Value]) -> Value | None:
-    """Emit a plan into an empty block. Returns the condition, computed in another, under which it may run."""
+def emit(
+    before: Builder, build: Builder, plan: Plan, parameters: Mapping[str, Value], own: Sequence[Value]
+) -> Value | None:
+    """Emit a plan into an empty block. Returns the condition, computed in another, under which it may run.
+
+    `own` are the memrefs of the original loops.
+    """
     scope, buffers = Scope(before, parameters), Buffers()
     arrays = dict.fromkeys(access.array for update in updates_in(plan.body) for access in update.accesses)
     for array in arrays:
         buffers.reshape(scope, array)
     shared = [*plan.scratch, *_scratch_of_one_thread(plan.body)]
     threaded = {n: [*n.scratch, *_scratch_of_one_thread(n.body)] for n in nests_in(plan.body) if n.chunks}
-    spare = scratch_allowance(scope, buffers, arrays, [*shared, *chain(*threaded.values())], plan.threads)
-    spare -= added_bytes(scope, shared)
-    needs = {nest: added_bytes(scope, scratch) for nest, scratch in threaded.items()}
+    spare = scratch_allowance(scope, own, plan.threads)
+    spare -= scratch_bytes(scope, shared)
+    needs = {nest: scratch_bytes(scope, scratch) for nest, scratch in threaded.items()}
     hazards = dict.fromkeys(hazard for array in arrays for hazard in array.hazards)
     condition = avoids(scope, [*hazards, *((need - spare - 1,) for need in (number(0), *needs.values()))])
     pieces = {nest: _pieces(scope, nest, plan.threads, spare, need) for nest, need in needs.items()}

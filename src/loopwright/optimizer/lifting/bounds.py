@@ -69,7 +69,7 @@ def _is_cascade(loop: Loop) -> bool:
 
 
 def is_tiny_reduction(loop: Loop, indexing: Indexing) -> bool:
-    """Whether `loop` and all loops in it are short reductions or cascades, and not just the inner part of a long one."""
+    """Whether `loop` and all loops in it are short reductions or cascades, and not just part of a long one."""
     copies, loops = 1, []
     for inner in (op for op in loop.walk() if isinstance(op, Loop)):
         loops.append(inner)

@@ -77,6 +77,7 @@ class Lifter:
         self._local, self._before = local, Builder.before(ops[0])
         self.updates: list[Update] = []
         self.arrays: dict[Value | str, Array] = {}
+        self.buffers: list[Value] = []  # from before the ops
         self.outputs: dict[Value, Array] = {}  # the cell of each result that later code uses
         self._inside = {inner for op in ops for inner in op.walk()}
         self.indexing = Indexing(self._varies)
@@ -224,6 +225,7 @@ class Lifter:
                 raise Unsupported(op, "goes through a view whose layout is not understood")
             if isinstance(buffer.type.element, ShapedType) or is_memref(buffer.type.element):
                 raise Unsupported(op, "works on more than scalars")
+            self.buffers.append(buffer)
             self.arrays[key] = Array(
                 buffer.type.element, op, None if buffer in self._local else buffer, shape=buffer.type.shape
             )

@@ -171,11 +171,11 @@ def _hull(cx: Context, strip: Graph, layout: Layout, accesses: Sequence[Element]
     hull = constraints_of(reduce(isl.Set.union, images).simple_hull(), dims)
     counters = [name for name in variables_of(hull) if name in cx.counters]
     for position, index in enumerate(layout.backward(list(map(variable, dims)))):
-        reached = (
-            make_map([*u.dims, *set(counters) - {*u.dims}], [a.linear[position]], u.constraints).range()
-            for u, a in uses
-        )
-        if not make_map([*dims, *counters], [index], hull).range() <= reduce(isl.Set.union, reached):
+        maps = (make_map([*u.dims, *set(counters) - {*u.dims}], [a.linear[position]], u.constraints) for u, a in uses)
+        reached = reduce(isl.Set.union, (map.range() for map in maps))
+        hull += [limit.substitute({"index": index}) for limit in constraints_of(reached.simple_hull(), ["index"])]
+        hull += constraints_of(reached.remove_dims(isl.dim_type.set, 0, 1).simple_hull(), ())
+        if not make_map([*dims, *counters], [index], hull).range() <= reached:
             return None
     return make_set(dims, hull)
 

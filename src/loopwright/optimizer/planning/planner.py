@@ -24,7 +24,7 @@ from loopwright.optimizer.planning.kernels import vectorize
 from loopwright.optimizer.planning.records import skip_quiet_tiles
 from loopwright.optimizer.planning.serial import first_varying, outermost, peel
 from loopwright.optimizer.planning.skewing import tile_time
-from loopwright.optimizer.planning.storage import is_modest, place_scratch
+from loopwright.optimizer.planning.storage import likely_scratch, place_scratch
 from loopwright.optimizer.planning.threads import assign_threads
 from loopwright.optimizer.planning.wavefronts import vectorize_wavefront
 from loopwright.optimizer.program import SCRATCH_SHARE, Node, Plan, Unbounded, Update
@@ -43,8 +43,8 @@ _STRATEGIES = (
 )
 
 
-def make_plan(updates: list[Update], kept: Sequence[Array], machine: Machine, remarks: Remarks) -> Plan:
-    """The first plan whose scratch is modest. Each attempt keeps more of the original order."""
+def make_plan(updates: list[Update], kept: Sequence[Array], room: int, machine: Machine, remarks: Remarks) -> Plan:
+    """The first plan whose scratch likely fits `room` bytes. Each attempt keeps more of the original order."""
     scratch = {target.array for update in updates for target in update.targets if target.array.is_scratch}
     graph = Graph(updates, scratch - set(kept), machine.threads)
     for rows, part in _ATTEMPTS:
@@ -57,7 +57,7 @@ def make_plan(updates: list[Update], kept: Sequence[Array], machine: Machine, re
         plan = Plan(body, [], machine.threads)
         with suppress(Unbounded):
             plan.scratch = place_scratch(body, kept, machine.l1) if plan.gains else []
-            if is_modest(updates, plan):
+            if likely_scratch(plan) <= room:
                 remarks += decisions
                 return plan
     raise Unbounded("would need too much scratch memory")

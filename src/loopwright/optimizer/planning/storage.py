@@ -14,8 +14,6 @@ from loopwright.optimizer.expressions import Array
 from loopwright.optimizer.machine import LINE
 from loopwright.optimizer.planning.folding import folded, rows_in_use
 from loopwright.optimizer.program import (
-    SCRATCH_FLOOR,
-    SCRATCH_SHARE,
     Allocation,
     Nest,
     Node,
@@ -83,13 +81,11 @@ def _likely_bytes(allocation: Allocation, hints: tuple[Linear, ...]) -> int:
     return prod(max(map(likely, options)) for options in allocation.sizes) * byte_size(allocation.array.element)
 
 
-def is_modest(updates: Sequence[Update], plan: Plan) -> bool:
-    """Whether a plan's scratch is small enough at the likely sizes. The real ones are tested at run time."""
-    hints = tuple(dict.fromkeys(hint for update in updates for hint in update.hints))
+def likely_scratch(plan: Plan) -> int:
+    """Its bytes for one thread, at the likely sizes. The real ones are tested at run time."""
+    hints = tuple(dict.fromkeys(hint for update in updates_in(plan.body) for hint in update.hints))
     allocations = [*plan.scratch, *(allocation for nest in nests_in(plan.body) for allocation in nest.scratch)]
-    added = sum(_likely_bytes(allocation, hints) for allocation in allocations if not allocation.array.shape)
-    own = sum(size for array, size in costs.footprints(updates).items() if array.shape)
-    return added <= max(SCRATCH_SHARE * own, SCRATCH_FLOOR)
+    return sum(_likely_bytes(allocation, hints) for allocation in allocations)
 
 
 def _uses(body: Sequence[Node], loops: tuple[Nest, ...], positions: tuple[int, ...]) -> Iterator[Use]:
