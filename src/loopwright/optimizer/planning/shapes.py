@@ -158,10 +158,10 @@ def has_wide_edge(update: Update, shape: Shape, width: int) -> bool:
     return 1 < shape.lanes < width and (count is None or (2 * (count % width) > width and count < 8 * width))
 
 
-def copies(graph: Graph, most: int) -> int:
+def copies(graph: Graph, most: int, body: int = LARGEST_BODY // 2) -> int:
     """The largest power of two, up to `most`, by which the graph's updates are worth unrolling."""
     size = sum(len(update.operations) + len(update.accesses) for update in graph.updates)
-    while most > 1 and most * size > LARGEST_BODY // 2:
+    while most > 1 and most * size > body:
         most //= 2
     return most
 

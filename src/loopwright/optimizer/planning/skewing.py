@@ -17,7 +17,7 @@ from loopwright.optimizer.program import Nest, Node, Update
 
 NARROWEST_DIAMOND = 32  # rows, where their number is dynamic
 LEAST_SHARED_WORK = 4_000_000  # scalar operations, for steps that fit the cache to be worth sharing among threads
-
+MOST_STEPS_IN_3D = 24
 Skew = tuple[Axis, int]
 """An axis that moves with time just fast enough for all dependences to run forwards, and that speed."""
 
@@ -142,6 +142,5 @@ def _time_tile(
         return 64, [max(256, int(0.6 * cx.machine.l1 / cell_bytes) // 64 * 64)]
     independent = _is_parallel_in_step(graph, space[len(speeds) - 1])
     if len(speeds) == 2:
-        steps, rows = max(2, int((cells / 2) ** 0.5 / max(speeds))), 4 if independent else STRIP_ROWS
-        return steps, [max(4, int(cells / (speeds[1] * steps + rows)) // 4 * 4), rows]
-    return max(4, int((cells - 8) / speeds[0])), [8 if independent else STRIP_ROWS]
+        return min(max(int(cells / 8 / max(speeds)), 4), MOST_STEPS_IN_3D), [4, 4 if independent else STRIP_ROWS]
+    return max(4, int((cells - 8) / speeds[0])), [4 if independent else STRIP_ROWS]

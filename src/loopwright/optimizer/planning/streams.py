@@ -15,6 +15,7 @@ from loopwright.optimizer.planning.graph import Graph
 from loopwright.optimizer.planning.shapes import Shape, awkward, copies
 from loopwright.optimizer.program import Nest, Node, Update, updates_in
 
+LARGEST_JAMMED = 900  # ops in the rows that share their loads
 SHARED_COLUMNS = 2048  # that a thread takes at once, where there are too few rows for all
 SHORTEST_ALIGNED_ROW = 10  # vectors; in a shorter row, the extra masked vector costs more than alignment gains
 
@@ -66,12 +67,13 @@ def elementwise(frame: Frame) -> list[Node]:
     if shape.jam:
         if frame.graph.threads > 1 and costs.extent(heavy, shape.jam) < 8 * frame.graph.threads:
             outer += frame.tiles(shape.lane, SHARED_COLUMNS)
-        outer.append(frame.loop(shape.jam, width=copies(frame.graph, 4)))
+        outer.append(frame.loop(shape.jam, width=copies(frame.graph, 4, LARGEST_JAMMED)))
     lane = frame.loop(shape.lane)
     body = frame.body(lane)
     _stream(frame, lane, list(updates_in(body)))
     if shape.jam and shape.lanes > 1:
-        lane.width = max(min(lane.width, shape.lanes * (2 if frame.cx.machine.registers > 16 else 1)), lane.lanes)
+        vectors = 2 if frame.cx.machine.registers > 16 and copies(frame.graph, 2) == 2 else 1
+        lane.width = max(min(lane.width, shape.lanes * vectors), lane.lanes)
     return stack([*outer, lane], body)
 
 
