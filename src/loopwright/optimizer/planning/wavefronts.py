@@ -19,6 +19,7 @@ from loopwright.optimizer.planning.shapes import PIECE_STEPS, STRIP_ROWS, copies
 from loopwright.optimizer.program import Nest, Node, Update
 
 LONGEST_LAG = 4
+PIECE_BYTES = 512  # of each row that is transposed at once: the buffers of several tables stay in the first cache
 SHORTEST_TRANSPOSED_ROW = 192  # along a shorter one, copies of wide elements or of several planes do not pay
 
 
@@ -51,14 +52,15 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
         row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets
     )
     height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else max(copies(graph, 8), 4)
-    tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height)
+    piece = PIECE_STEPS if rolls or lanes == 1 else PIECE_BYTES * lanes // cx.machine.vector_bytes
+    tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height, piece)
     lane, skewed = cx.loop(skewed, _along(skewed, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
     if lanes == 1:
         cx.remarks.passed("unroll-and-jam", heavy.origin, "along a diagonal", rows=height, lag=lag)
         return stack([*tiles, lane], step_by_step(skewed))
     cx.remarks.passed("vectorize", heavy.origin, "along a diagonal", lanes=lanes, rows=height, lag=lag)
-    return stack(tiles, with_lanes_last(cx, skewed, lane, step_by_step, piece=PIECE_STEPS))
+    return stack(tiles, with_lanes_last(cx, skewed, lane, step_by_step, piece=piece))
 
 
 def _along(graph: Graph, coordinate: Linear) -> Axis:
@@ -130,7 +132,7 @@ def _lag(graph: Graph, row: str, columns: Axis) -> int | None:
     return None
 
 
-def _tiles(cx: Context, graph: Graph, row: Linear, diagonal: str, height: int) -> tuple[list[Nest], Graph]:
+def _tiles(cx: Context, graph: Graph, row: Linear, diagonal: str, height: int, piece: int) -> tuple[list[Nest], Graph]:
     """Loops over strips of rows and pieces of them, and the graph of one piece. Threads take diagonals of blocks."""
     outer: list[Nest] = []
     rows, columns = (costs.extent(graph.heavy, dim) for dim in graph.heavy.dims)
@@ -143,5 +145,5 @@ def _tiles(cx: Context, graph: Graph, row: Linear, diagonal: str, height: int) -
         limits = (*within(row, first, block[0]), *within(variable(diagonal), lower, block[1]))
         outer, graph = [front, across], graph.mapped(lambda update: update.where(*limits), threads=1)
     strips, graph = cx.loop(graph, _along(graph, row), height)
-    pieces, graph = cx.loop(graph, _along(graph, variable(diagonal)), PIECE_STEPS)
+    pieces, graph = cx.loop(graph, _along(graph, variable(diagonal)), piece)
     return [*outer, strips, pieces], graph
