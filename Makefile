@@ -18,6 +18,7 @@ bench: $(READY)
 fuzz: $(READY)
 	PYTHONPATH=tests $(BIN)/python -m fuzz passes --count 100000
 	PYTHONPATH=tests $(BIN)/python -m fuzz native --count 10000
+	PYTHONPATH=tests $(BIN)/python -m fuzz mutants --count 1000
 	PYTHONPATH=tests $(BIN)/python -m fuzz parser --count 20000
 
 lint: $(READY)

@@ -9,7 +9,7 @@ from pathlib import Path
 from fuzz.campaign import Tally, run_here, run_isolated
 from fuzz.trials import TRIALS
 
-BATCH = {"passes": 1000, "native": 100, "parser": 1000}
+BATCH = {"passes": 1000, "native": 100, "mutants": 50, "parser": 1000}
 
 
 def save(folder, mode, failure):

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from fuzz.campaign import run_here, run_isolated
-from fuzz.trials import NativeTrial, ParserTrial, PassTrial
+from fuzz.trials import MutantTrial, NativeTrial, ParserTrial, PassTrial
 from loopwright.analysis.legality import Oracle
 from loopwright.analysis.memory import Memory
 from loopwright.analysis.verdicts import Legal
@@ -16,7 +16,9 @@ from loopwright.optimizer.planning import overlap
 from loopwright.transforms.loops import hoist
 
 
-@pytest.mark.parametrize(("trial", "count", "fewest_transforms"), [(PassTrial, 200, 18), (NativeTrial, 12, 5)])
+@pytest.mark.parametrize(
+    ("trial", "count", "fewest_transforms"), [(PassTrial, 200, 18), (NativeTrial, 12, 5), (MutantTrial, 12, 5)]
+)
 def test_optimized_programs_agree_with_their_originals(trial, count, fewest_transforms):
     tally = run_isolated(trial, range(count))
 

@@ -12,6 +12,7 @@ import numpy as np
 import loopwright
 from fuzz import programs
 from fuzz.damage import mutations
+from fuzz.mutants import mutant
 from fuzz.pipelines import random_machine, random_pipeline
 from loopwright.execution.interpreter import interpret
 from loopwright.execution.native.library import Library
@@ -112,9 +113,11 @@ class ParserTrial:
 class NativeTrial:
     """-O3 for a random machine must keep the results, natively on one and two threads and in the interpreter."""
 
+    write = staticmethod(programs.for_native_code)
+
     def __init__(self, seed):
         rng = random.Random(seed)
-        self.program, self.machine = programs.for_native_code(seed), random_machine(rng)
+        self.program, self.machine = self.write(seed), random_machine(rng)
         self.overlap, self.is_lowered, self.is_eager = (rng.random() < share for share in (0.5, 0.15, 0.7))
         self.settings = (
             f"threads={self.machine.threads} l1={self.machine.l1} l2={self.machine.l2} "
@@ -151,6 +154,12 @@ class NativeTrial:
         return [Library(code, count, None, lowered.listing)[self.program.entry] for count in (1, 2)]
 
 
+class MutantTrial(NativeTrial):
+    """The same, for programs that are one or two accesses away from those that a strategy is made for."""
+
+    write = staticmethod(mutant)
+
+
 @contextlib.contextmanager
 def eager_threads():
     """Make the planner share out work that is far too small to be worth it."""
@@ -161,4 +170,4 @@ def eager_threads():
         yield
 
 
-TRIALS = {"passes": PassTrial, "native": NativeTrial, "parser": ParserTrial}
+TRIALS = {"passes": PassTrial, "native": NativeTrial, "mutants": MutantTrial, "parser": ParserTrial}

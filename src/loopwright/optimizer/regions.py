@@ -22,7 +22,8 @@ from loopwright.optimizer.lifting.channels import merge_channels
 from loopwright.optimizer.lifting.flat import split_flat_arrays
 from loopwright.optimizer.lifting.lifter import ALLOCATIONS, Lifter, Unsupported
 from loopwright.optimizer.lifting.pairs import in_pairs
-from loopwright.optimizer.lifting.piecewise import split_borders, split_quotients, split_residues
+from loopwright.optimizer.lifting.piecewise import split_borders, split_residues
+from loopwright.optimizer.lifting.quotients import split_quotients
 from loopwright.optimizer.lifting.sizes import with_likely_sizes
 from loopwright.optimizer.lifting.speculation import select_stores, speculate_loads, with_subscripts_in_bounds
 from loopwright.optimizer.lifting.temporaries import expand_arrays, substitute_temporaries
@@ -144,7 +145,7 @@ def _normal_form(updates: list[Update], lifter: Lifter, machine: Machine, remark
     updates = with_partial_results(accumulate_in_place(untile(substitute_temporaries(updates, kept, remarks)), kept))
     updates = [piece for update in updates for piece in split_borders(update, lifter.indexing.value)]
     updates = split_wide_integers(updates, kept) if machine.has_wide_lanes else updates
-    updates = [piece for update in updates for piece in in_pairs(update)] if machine.multiplies_pairs else updates
+    updates = in_pairs(updates) if machine.multiplies_pairs else updates
     updates = merge_channels(updates, lifter.arrays)
     outer = {dim for update in updates for dim in update.dims[:-1]}
     return [piece for update in updates for piece in split_residues(update, outer)]

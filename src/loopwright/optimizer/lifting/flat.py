@@ -49,7 +49,7 @@ def split_flat_arrays(updates: list[Update], indexing: Indexing) -> list[Update]
         sizes = (count, *lengths)
         first = 0 if array.buffer else 1  # scratch gets as many rows as it needs
         found = [hazard for use in uses for hazard in _hazards(use, subscripts[use][first:], sizes[first:])]
-        if all(found) and (array.buffer or not found):
+        if not found or (all(found) and any(length.terms for length in lengths)):  # linear subscripts do without rows
             shape = tuple(DYNAMIC if size.terms else size.constant for size in sizes)
             view = replace(array, sizes=sizes, shape=shape, hazards=tuple(found))
             updates = [_reindexed(update, view, subscripts) for update in updates]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
+
 from loopwright.analysis.linear import variable
 from loopwright.analysis.polyhedra import is_feasible
 from loopwright.ir.types import I32, IntegerType
@@ -12,7 +15,12 @@ from loopwright.optimizer.program import Update
 FEWEST_USES = 8  # of each operand, to repay the pairing
 
 
-def in_pairs(update: Update) -> list[Update]:
+def in_pairs(updates: Sequence[Update]) -> list[Update]:
+    users = Counter(dim for update in updates for dim in update.dims)
+    return [part for update in updates for part in _paired(update, [dim for dim in update.dims if users[dim] == 1])]
+
+
+def _paired(update: Update, own_dims: Sequence[str]) -> list[Update]:
     """The update for the steps that have a partner and, if one may be left over, for that."""
     target, value = update.assignments[0]
     if (
@@ -27,7 +35,7 @@ def in_pairs(update: Update) -> list[Update]:
         return [update]
     first, second = (factor.variables & {*update.dims} for factor in product.operands)
     uses = (costs.instances(update, own & target.variables) for own in (first - second, second - first))
-    steps = [dim for dim in reversed(update.dims) if dim in first & second - target.variables]
+    steps = [dim for dim in reversed(own_dims) if dim in first & second - target.variables]
     step = max(steps, key=lambda dim: costs.extent(update, dim), default="")
     bounds = sorted((bound for bound in update.constraints if bound.uses([step])), key=lambda bound: bound[step])
     if min(uses) < FEWEST_USES or any(read.array is target.array for read in update.reads if read is not target):

@@ -11,13 +11,11 @@ from loopwright.analysis.polyhedra import implies, is_feasible, value_range
 from loopwright.ir.affine import AffineMap
 from loopwright.ir.core import Value
 from loopwright.ir.types import INDEX
-from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, constant_of, nodes, rewrite
+from loopwright.optimizer.expressions import Apply, Element, Expr, Holds, Index, Invariant, constant_of, nodes
 from loopwright.optimizer.program import Update
 
 MOST_BORDERS = 6
 LARGEST_DIVISOR = 4
-MOST_QUOTIENTS = 32
-DEEPEST_SPLIT = 8
 _MINIMA, _MAXIMA = ("arith.minsi", "affine.min"), ("arith.maxsi", "affine.max")
 
 
@@ -93,59 +91,6 @@ def _unwrapped(index: Linear, update: Update) -> tuple[Linear, Sequence[Linear]]
             limits += within(floor.numerator, number(usual * floor.divisor), floor.divisor)
             index = index.without(floor) + usual * index.terms[floor]
     return index, limits
-
-
-def split_quotients(updates: list[Update]) -> list[Update]:
-    """A loop whose counter the subscripts divide by a constant becomes two, over the quotient and the remainder."""
-    for _ in range(MOST_QUOTIENTS):
-        floors = (f for u in updates for a in u.accesses for index in a.linear if index for f in index.floors)
-        plain = (
-            (f.numerator.variables[0], f.divisor) for f in floors if f.numerator == variable(f.numerator.variables[0])
-        )
-        wanted = (pair for pair in dict.fromkeys(plain) if _is_worth_splitting(updates, *pair))
-        if (found := next(wanted, None)) is None:
-            break
-        updates = [_in_two(update, *found) if found[0] in update.dims else update for update in updates]
-    return updates
-
-
-def _is_worth_splitting(updates: Sequence[Update], dim: str, divisor: int) -> bool:
-    inside = [update for update in updates if dim in update.dims]
-    floor = (variable(dim) // divisor).floors[0]
-    indices = (index for update in inside for target in update.targets for index in target.linear if index)
-    regroups = any(index[dim] and index.terms.get(floor, 0) not in (0, -divisor * index[dim]) for index in indices)
-    return (
-        (divisor > LARGEST_DIVISOR or regroups)
-        and bool(inside)
-        and all(variable(dim) in u.time and len(u.dims) < DEEPEST_SPLIT for u in inside)
-        and all(c[dim] in (-1, 0, 1) and not c.floors for u in inside for c in u.constraints)
-    )
-
-
-def _in_two(update: Update, dim: str, divisor: int) -> Update:
-    inner = f"{dim}_{divisor}"
-    whole, zero = variable(dim) * divisor + variable(inner), (variable(inner) // divisor).floors[0]
-    moved = update.substituted({dim: whole})
-
-    def simplify(expr: Expr) -> Expr | None:
-        """A temporary with an element for each iteration gets a subscript for each of the two loops."""
-        if isinstance(expr, Element) and expr.array.is_scratch and not expr.array.shape and whole in expr.linear:
-            place, operands = expr.linear.index(whole), rewrite(expr.operands, {}, simplify)
-            subscripts: list[Expr | Linear] = [
-                *operands[:place],
-                variable(dim),
-                variable(inner),
-                *operands[place + 1 : len(expr.subscripts)],
-            ]
-            return Element(expr.array, subscripts, expr.guard and operands[-1])
-        return Index(expr.linear.without(zero)) if isinstance(expr, Index) else None
-
-    place, moment = update.dims.index(dim) + 1, update.time.index(variable(dim))
-    moved = moved.replaced(simplify).changed(
-        dims=[*update.dims[:place], inner, *update.dims[place:]],
-        time=[*moved.time[:moment], variable(dim), number(0), variable(inner), *moved.time[moment + 1 :]],
-    )
-    return moved.where(*within(variable(inner), number(0), divisor)).tightened(dim)
 
 
 def split_residues(update: Update, outer: Collection[str]) -> list[Update]:

@@ -9,7 +9,7 @@ from math import ceil
 from loopwright.analysis.linear import Linear, number, variable, within
 from loopwright.analysis.ordering import keeps_order, keeps_together, left_open
 from loopwright.optimizer import costs
-from loopwright.optimizer.expressions import Array, Element, Expr, elements_in
+from loopwright.optimizer.expressions import Array, Element, Expr
 from loopwright.optimizer.planning.axes import as_one_loop, tile_start
 from loopwright.optimizer.planning.context import Context, stack
 from loopwright.optimizer.planning.graph import Axis, Graph, along
@@ -35,24 +35,14 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
 
     def skew(update: Update) -> Update:
         """The lanes wait on one another, so they must step along the diagonal, not along the column."""
-        order = [moment.substitute(dict.fromkeys(update.dims, number(0))) for moment in update.time]
         moved = update.changed(dims=update.dims[1:]).fixed(columns[update] + variable(row) * lag, diagonal)
-        return moved.changed(dims=[row, diagonal], time=[variable(diagonal), *order])
+        return moved.changed(dims=[row, diagonal], time=[variable(diagonal), *moved.time])
 
     def step_by_step(strip: Graph) -> list[Node]:
         return peel(cx, strip, partial(in_order, cx))
 
     skewed = graph.mapped(skew)
-    lanes = costs.lane_count(graph.updates, cx.machine) if can_relay(skewed, row) else 1
-    planes = any(len(target.subscripts) > 2 for target in heavy.targets)
-    if (lanes <= 8 or planes) and costs.extent(heavy, heavy.dims[1]) < SHORTEST_TRANSPOSED_ROW:
-        lanes = 1
-    # Each step of a rolling row waits for the stores of the step before; more vectors share that wait.
-    rolls = any(
-        row in t.variables and len(t.subscripts) == 1 < len(t.variables) for u in skewed.updates for t in u.targets
-    )
-    height = max(STRIP_ROWS, lanes * (4 if rolls else 1)) if lanes > 1 else max(copies(graph, 8), 4)
-    piece = PIECE_STEPS if rolls or lanes == 1 else PIECE_BYTES * lanes // cx.machine.vector_bytes
+    lanes, height, piece = _strip(cx, skewed, costs.extent(heavy, heavy.dims[1]))
     tiles, skewed = _tiles(cx, skewed, variable(row), diagonal, height, piece)
     lane, skewed = cx.loop(skewed, _along(skewed, variable(row)))
     lane.width, lane.lanes = height, lanes if lanes > 1 else 0
@@ -61,6 +51,19 @@ def vectorize_wavefront(cx: Context, graph: Graph) -> list[Node] | None:
         return stack([*tiles, lane], step_by_step(skewed))
     cx.remarks.passed("vectorize", heavy.origin, "along a diagonal", lanes=lanes, rows=height, lag=lag)
     return stack(tiles, with_lanes_last(cx, skewed, lane, step_by_step, piece=piece))
+
+
+def _strip(cx: Context, skewed: Graph, columns: int) -> tuple[int, int, int]:
+    """The lanes, the rows that run together, and the steps in one piece."""
+    row, diagonal = skewed.heavy.dims
+    targets = [target for update in skewed.updates for target in update.targets]
+    lanes = costs.lane_count(skewed.updates, cx.machine) if can_relay(skewed, row) else 1
+    copies_much = lanes <= 8 or any(len(target.subscripts) > 2 for target in targets)
+    if lanes == 1 or (copies_much and columns < SHORTEST_TRANSPOSED_ROW):
+        return 1, max(copies(skewed, 8), 4), PIECE_STEPS
+    if any(target.subscripts and {row, diagonal} <= target.subscripts[0].variables for target in targets):
+        return lanes, max(STRIP_ROWS, 4 * lanes), PIECE_STEPS  # a step of a rolling row waits for the last one's stores
+    return lanes, max(STRIP_ROWS, lanes), PIECE_BYTES * lanes // cx.machine.vector_bytes
 
 
 def _along(graph: Graph, coordinate: Linear) -> Axis:
@@ -108,11 +111,8 @@ def _with_rolling_rows(graph: Graph, row: str) -> Graph:
         users = {update.dims for update in graph.updates if any(access.array is array for access in update.accesses)}
         rolling = Array(array.element, array.origin)
         if len(users) > 1 and all(a.linear[-2:-1] == (variable(row),) and not a.guard for a in own):
-            table |= {access: Element(rolling, access.subscripts[-1:]) for access in own}
-    private = graph.private | {element.array for element in elements_in(table.values())}
-    return (
-        Graph((u.replaced(table.get) for u in graph.updates), private, graph.threads, graph.repeats) if table else graph
-    )
+            table |= {access: Element(rolling, [*access.subscripts[:-2], access.subscripts[-1]]) for access in own}
+    return graph.mapped(lambda update: update.replaced(table.get)) if table else graph
 
 
 def _columns(graph: Graph) -> Axis | None:
