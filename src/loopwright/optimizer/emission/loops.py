@@ -107,6 +107,7 @@ class _Emitter:
 
     def _nest(self, scope: Scope, nest: Nest) -> None:
         """Test what does not depend on the counter once, outside the loop."""
+        assert nest.width % (nest.lanes or 1) == 0
         shadows: dict[Update, list[Linear]] = {}
         for inner, update in paths(nest.body):
             if is_feasible((*scope.known, *update.constraints)):

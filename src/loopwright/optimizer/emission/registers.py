@@ -65,8 +65,9 @@ class _Loop:
                 if target not in update.reads or target.guard or not self.stays_put(target):
                     continue
                 others = [(u, a) for u in self.updates for a in u.accesses if a.array is target.array]
+                free = self.nest.regroups  # the planner has shown that nothing else sees the partial results
                 if (masks := self.masks(update)) is not None and all(
-                    self.masks(u) == masks if a is target else not self.may_meet(update, target, u, a)
+                    self.masks(u) == masks if a is target else free or not self.may_meet(update, target, u, a)
                     for u, a in others
                 ):
                     yield target, masks

@@ -136,6 +136,11 @@ def axis_extent(axis: Axis) -> int:
     return max(costs.extent(update, dim) if (dim := dim_of(update, c)) else 1 for update, c in axis.items())
 
 
+def is_dynamic(axis: Axis) -> bool:
+    """Whether its extent is a guess."""
+    return any(costs.static_extents(update).get(dim_of(update, c) or "", 1) is None for update, c in axis.items())
+
+
 def tile_start(axis: Axis, counter: str, size: int) -> Linear:
     """Where tile number `counter` begins. The first begins with an outer tile, or else with the first instance."""
     heavy = costs.heaviest(axis)

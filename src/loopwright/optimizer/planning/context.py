@@ -10,7 +10,7 @@ from loopwright.analysis.linear import within
 from loopwright.ir.remarks import Remarks
 from loopwright.optimizer import costs
 from loopwright.optimizer.machine import Machine
-from loopwright.optimizer.planning.axes import axis_extent, dim_of, tile_start
+from loopwright.optimizer.planning.axes import axis_extent, is_dynamic, tile_start
 from loopwright.optimizer.planning.graph import Axis, Graph
 from loopwright.optimizer.program import Nest, Node, origins, source_of
 
@@ -54,7 +54,7 @@ class Context:
     def loop(self, graph: Graph, axis: Axis, size: int = 1, independent: bool = False) -> tuple[Nest, Graph]:
         """An empty loop over tiles of `size` along an axis, and the graph of one of its iterations."""
         nest = Nest(self.name(), [], independent=independent, trips=ceil(axis_extent(axis) / size))
-        nest.guessed = any(costs.static_extents(u).get(dim_of(u, c) or "", 1) is None for u, c in axis.items())
+        nest.guessed = is_dynamic(axis)
         threads = (
             1 if independent and (nest.trips >= 2 * graph.threads or nest.trips % graph.threads == 0) else graph.threads
         )

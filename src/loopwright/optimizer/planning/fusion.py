@@ -13,7 +13,16 @@ from loopwright.analysis.polyhedral import Dependence
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride
 from loopwright.optimizer.expressions import Array, Element
-from loopwright.optimizer.planning.axes import align, axis_extent, dim_of, extend, is_parallel, least_distances, shifted
+from loopwright.optimizer.planning.axes import (
+    align,
+    axis_extent,
+    dim_of,
+    extend,
+    is_dynamic,
+    is_parallel,
+    least_distances,
+    shifted,
+)
 from loopwright.optimizer.planning.context import Context
 from loopwright.optimizer.planning.graph import Axis, Graph, commutes
 from loopwright.optimizer.planning.overlap import overlapped_tiles
@@ -220,7 +229,7 @@ def _block_rows(cx: Context, unit: Graph, axis: Axis) -> int:
 def _tiled(cx: Context, graph: Graph, group: _Group) -> list[Node]:
     """Nothing, if one tile would hold it all."""
     size = _tile_size(cx, graph, group.units, group.axis) if group.axis else 0
-    if group.axis and (size < axis_extent(group.axis) or _unbounded(graph)):
+    if group.axis and (size < axis_extent(group.axis) or (is_dynamic(group.axis) and _unbounded(graph))):
         cx.report_fusion(graph, "its data is used again while in the cache", nests=len(group.units), tile=size)
         return cx.planned_loop(graph, group.axis, size, independent=bool(is_parallel(graph.dependences, group.axis)))
     return []

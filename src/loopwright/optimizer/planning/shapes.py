@@ -52,14 +52,9 @@ def choose_shape(graph: Graph, machine: Machine) -> Shape | None:
         return costs.lane_cost(update, dim, lanes, graph.local, contracts) if dim else costs.scalar_cost(update)
 
     options = {dim: sum(cost_of(update, dim) * shares[update] for update in shares) for dim in reversed(axes)}
-    if (
-        len(graph.updates) == 1
-        and heavy.combiner
-        and not graph.ordering
-        and lanes > 1
-        and heavy.projects_exactly(heavy.dims)
-    ):
-        for dim in (dim for dim in reversed(heavy.dims) if dim not in heavy.targets[0].variables):
+    if len(graph.updates) == 1 and heavy.combiner and not graph.ordering and lanes > 1:
+        steps = (dim for dim in reversed(heavy.dims) if dim not in heavy.targets[0].variables)
+        for dim in (dim for dim in steps if heavy.projects_exactly([dim])):
             options[dim] = costs.lane_cost(heavy, dim, lanes) * 1.25 + 12 / costs.extent(heavy, dim)
     if not options:
         return None

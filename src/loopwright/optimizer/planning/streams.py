@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 from math import ceil
 
-from loopwright.ir.types import byte_size
 from loopwright.optimizer import costs
 from loopwright.optimizer.costs import Stride, stride
 from loopwright.optimizer.planning.context import Context, stack
@@ -43,8 +42,6 @@ def _stream(frame: Frame, nest: Nest, updates: Sequence[Update]) -> Nest:
         nest.lanes, nest.width = lanes, lanes * copies(frame.graph, 4 if nest.trips > 4 * lanes else 1)
         if nest.trips >= 4 * lanes and any(map(costs.is_long_chain, updates)):
             nest.width = 4 * lanes
-        if nest.width > lanes and all(byte_size(a.type) <= 2 for update in updates for a in update.accesses):
-            nest.lanes = max(lanes, frame.cx.machine.vector_bytes // 2)  # LLVM may find that 16 bits are enough
         stores = [t for update in updates for t in update.targets if stride(t, nest.counter) is Stride.UNIT]
         if stores and nest.trips >= SHORTEST_ALIGNED_ROW * lanes and not stores[0].array.is_scratch:
             nest.aligned = stores[0] if stores[0].affine is not None else None
@@ -73,7 +70,7 @@ def elementwise(frame: Frame) -> list[Node]:
     _stream(frame, lane, list(updates_in(body)))
     if shape.jam and shape.lanes > 1:
         vectors = 2 if frame.cx.machine.registers > 16 and copies(frame.graph, 2) == 2 else 1
-        lane.width = max(min(lane.width, shape.lanes * vectors), lane.lanes)
+        lane.width = min(lane.width, shape.lanes * vectors)
     return stack([*outer, lane], body)
 
 

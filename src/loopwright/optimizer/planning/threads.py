@@ -34,7 +34,7 @@ def _choose(node: Node, threads: int, once: bool) -> list[Nest]:
     """Mark the outermost loops under `node` that divide well among the threads and have enough work."""
     if not isinstance(node, Nest):
         return []
-    total, blocks = work(node), ceil(node.trips / node.width)
+    total, blocks = work(node), max(ceil(node.trips / node.width), 1)
     usable = node.independent and blocks > 1 and total >= 2 * LEAST_WORK
     even = blocks / (ceil(blocks / threads) * threads) >= 0.8
     if not (usable and even) and node.width == 1:
