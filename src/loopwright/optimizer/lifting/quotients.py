@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from loopwright.analysis.linear import Linear, number, variable, within
+from loopwright.analysis.linear import Floor, Linear, number, variable, within
 from loopwright.optimizer.expressions import Array, Element, Expr, Index, rewrite
 from loopwright.optimizer.lifting.piecewise import LARGEST_DIVISOR
 from loopwright.optimizer.program import Update
@@ -51,6 +51,13 @@ def _cells(updates: Sequence[Update], dim: str) -> dict[Array, int]:
     return {array: min(found) for array, found in places.items() if found}
 
 
+def _without(index: Linear, zero: Floor) -> Linear:
+    """An expression less a floor that is zero, within its other floors too."""
+    plain = Linear({atom: factor for atom, factor in index.terms.items() if isinstance(atom, str)}, index.constant)
+    floors = (floor for floor in index.floors if floor != zero)
+    return sum((_without(floor.numerator, zero) // floor.divisor * index.terms[floor] for floor in floors), plain)
+
+
 def _in_two(update: Update, dim: str, rest: str, divisor: int, cells: Mapping[Array, int]) -> Update:
     moved = update.substituted({dim: variable(dim) * divisor + variable(rest)})
     zero = (variable(rest) // divisor).floors[0]
@@ -61,7 +68,7 @@ def _in_two(update: Update, dim: str, rest: str, divisor: int, cells: Mapping[Ar
             subscripts: list[Expr | Linear] = [*operands[: len(expr.subscripts)]]
             subscripts[cells[expr.array] : cells[expr.array] + 1] = variable(dim), variable(rest)
             return Element(expr.array, subscripts, expr.guard and operands[-1])
-        return Index(expr.linear.without(zero)) if isinstance(expr, Index) else None
+        return Index(_without(expr.linear, zero)) if isinstance(expr, Index) else None
 
     place, moment = update.dims.index(dim) + 1, update.time.index(variable(dim))
     moved = moved.replaced(simplify).changed(
